@@ -1,0 +1,46 @@
+"""The `twentyfold` program: its commands, and how errors become exit statuses."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from flows.cli.output import note
+from twentyfold import __version__
+from twentyfold.errors import TwentyfoldError
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(__version__)
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """Grade AI agents on the records they leave behind.
+
+    Exit status: 0 done, 1 a check failed, 2 bad input, 3 incomplete.
+    """
+
+
+def main() -> None:
+    try:
+        app(prog_name="twentyfold")
+    except (TwentyfoldError, OSError) as error:
+        from twentyfold.report.text import printable
+        from twentyfold.secrets import redact
+
+        note(f"error: {printable(redact(str(error)))}")
+        sys.exit(error.exit_status if isinstance(error, TwentyfoldError) else 3)

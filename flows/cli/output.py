@@ -1,0 +1,20 @@
+"""What every command shares: the `--json` flag, and where text goes."""
+
+import json
+import sys
+from typing import Annotated
+
+import typer
+
+AsJson = Annotated[bool, typer.Option("--json", help="Print only JSON on standard output.")]
+
+
+def print_json(value: object) -> None:
+    """Print a pydantic model or plain data."""
+    dump = getattr(value, "model_dump", None)
+    print(json.dumps(dump(mode="json") if dump else value, indent=2, default=str))
+
+
+def note(text: str) -> None:
+    """Tell the user something without touching standard output."""
+    print(text, file=sys.stderr, flush=True)

@@ -1,0 +1,1 @@
+"""Verdicts: state effects, rubrics, failure signatures and the task checker."""

@@ -1,0 +1,1 @@
+"""Dated rate snapshots, cost, frontiers and the audit."""

@@ -1,0 +1,1 @@
+"""Benchmark tasks: the loaders of both suite formats, and the bundled suite."""

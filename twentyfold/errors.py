@@ -1,0 +1,55 @@
+"""Everything Twentyfold raises on purpose.
+
+TwentyfoldError
+├── BadInput      the user must change something; the message names the place and the way out
+├── CheckFailed   a pin, a reproduction or a gate did not hold
+└── TrialError    trouble during a trial; `twentyfold.llm.policy` says what follows from its kind
+"""
+
+from enum import StrEnum
+
+
+class Trouble(StrEnum):
+    """The kinds of trouble a trial can meet."""
+
+    EMPTY_REPLY = "empty_reply"
+    MALFORMED_CALL = "malformed_call"
+    CONTEXT_OVERFLOW = "context_overflow"
+    STEP_LIMIT = "step_limit"
+    RATE_LIMIT = "rate_limit"
+    MODEL_OUTAGE = "model_outage"
+    NO_ANSWER = "no_answer"
+    REQUEST_REFUSED = "request_refused"
+    WRONG_KEY = "wrong_key"
+    UNKNOWN_MODEL = "unknown_model"
+    EMPTY_WALLET = "empty_wallet"
+    SEARCH_OUTAGE = "search_outage"
+    TOOL_SERVER = "tool_server"
+    AGENT_PROCESS = "agent_process"
+    BROKEN_USER = "broken_user"
+    BROKEN_JUDGE = "broken_judge"
+    BROKEN_CHECK = "broken_check"
+    INTERRUPTED = "interrupted"
+    INTERNAL = "internal"
+
+
+class TwentyfoldError(Exception):
+    exit_status = 3
+
+
+class BadInput(TwentyfoldError):
+    exit_status = 2
+
+
+class CheckFailed(TwentyfoldError):
+    exit_status = 1
+
+
+class TrialError(TwentyfoldError):
+    def __init__(self, kind: Trouble, message: str) -> None:
+        super().__init__(kind, message)
+        self.kind = kind
+        self.message = message
+
+    def __str__(self) -> str:
+        return self.message

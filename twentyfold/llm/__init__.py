@@ -1,0 +1,1 @@
+"""Model clients, token usage and the error policy."""

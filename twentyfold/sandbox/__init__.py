@@ -1,0 +1,1 @@
+"""Isolated MCP sessions: SQL back ends, forked server processes and policy search."""

@@ -1,0 +1,39 @@
+"""Secrets come from the environment or a `.env` file, and are struck from any text we keep."""
+
+import os
+from pathlib import Path
+
+from dotenv import dotenv_values
+
+from twentyfold.errors import BadInput
+
+_from_file: dict[str, str] = {}
+_known: set[str] = set()
+_SHORTEST = 8  # Placeholders such as "none" or "x" would garble every message.
+
+
+def load_dotenv(folder: Path) -> None:
+    """Read `folder/.env`. Its values stay out of `os.environ`, so no child inherits them."""
+    values = dotenv_values(folder / ".env", encoding="utf-8-sig")
+    _from_file.update({name: value for name, value in values.items() if value})
+
+
+def secret(name: str, place: str) -> str:
+    """The value of a variable that the setting `place` names."""
+    value = (os.environ.get(name) or _from_file.get(name) or "").strip()
+    if not value:
+        raise BadInput(f"{place}: {name} is not set. Export it, or put it in .env.")
+    return remember(value)
+
+
+def remember(value: str) -> str:
+    """Have `redact` strike this value from now on."""
+    if len(value) >= _SHORTEST:
+        _known.add(value)
+    return value
+
+
+def redact(text: str) -> str:
+    for value in sorted(_known, key=len, reverse=True):
+        text = text.replace(value, "[secret]")
+    return text

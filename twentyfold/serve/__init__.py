@@ -1,0 +1,1 @@
+"""OpenEnv and per-episode MCP endpoints."""

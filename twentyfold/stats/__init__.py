@@ -1,0 +1,1 @@
+"""Pass rates, intervals and paired comparison."""
