@@ -1,0 +1,29 @@
+"""Base classes for what users write and what we store, and the one way we hash values."""
+
+import hashlib
+import json
+from typing import Any, TypeAlias
+
+from pydantic import BaseModel, ConfigDict
+
+Json: TypeAlias = Any
+
+
+class Settings(BaseModel):
+    """Something a user writes: an unknown key is a mistake."""
+
+    model_config = ConfigDict(
+        extra="forbid", frozen=True, coerce_numbers_to_str=True, defer_build=True
+    )
+
+
+class Record(BaseModel):
+    """Something we store. Fields may be added with a default, never removed or renamed."""
+
+    model_config = ConfigDict(defer_build=True, ser_json_inf_nan="constants")
+
+
+def digest(value: Json) -> str:
+    """The SHA-256 of a JSON value, whatever the order of its keys."""
+    text = json.dumps(value, sort_keys=True, separators=(",", ":"), default=str)
+    return hashlib.sha256(text.encode()).hexdigest()
