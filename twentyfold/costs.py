@@ -1,0 +1,38 @@
+"""The stored lines that pricing reads and writes, and the meter the budget uses."""
+
+from collections.abc import Sequence
+from decimal import Decimal
+from typing import Protocol
+
+from twentyfold.messages import Request, Role
+from twentyfold.schema import Record
+
+
+class UsageLine(Record):
+    """Every request of one attempt at a trial, for all roles."""
+
+    format: int = 1
+    task: str
+    repeat: int
+    replaced: bool = False
+    """An errored or interrupted attempt that was rerun: in the bill, not in the headline."""
+    requests: list[Request]
+
+
+class CostLine(Record):
+    """The price of one UsageLine. A role that made no request is absent; None is unknown."""
+
+    format: int = 1
+    task: str
+    repeat: int
+    replaced: bool = False
+    usd: dict[Role, Decimal | None]
+    estimated: bool = False
+    notes: list[str] = []
+    """Why a cost is unknown, or what it leaves out."""
+
+
+class Meter(Protocol):
+    def paid(self, requests: Sequence[Request]) -> Decimal | None:
+        """Real money at list rates, so nothing for estimated requests. None when unknown."""
+        ...

@@ -1,0 +1,81 @@
+"""What passes between the conversation and a model, in a form that no provider owns."""
+
+from collections.abc import Sequence
+from decimal import Decimal
+from typing import Literal, Protocol, TypeAlias
+
+from twentyfold.errors import Trouble
+from twentyfold.schema import Json, Record
+
+Role: TypeAlias = Literal["agent", "user", "judge"]
+DONE = "<DONE>"
+
+
+class Tool(Record):
+    name: str
+    description: str
+    parameters: dict[str, Json]
+    ends_trial: bool = False
+    direct_response: str | None = None
+    """A format string, filled from the tool's JSON result and shown to the user."""
+
+
+class ToolCall(Record):
+    id: str
+    name: str
+    arguments: str
+    """JSON text exactly as the model wrote it, which may be malformed."""
+
+
+class Message(Record):
+    role: Literal["system", "user", "assistant", "tool"]
+    text: str = ""
+    """What the other party sees; never the model's reasoning."""
+    calls: list[ToolCall] = []
+    call_id: str | None = None
+    is_error: bool = False
+    direct: bool = False
+    """An assistant message that a tool's `direct_response` wrote, not the agent."""
+    raw: Json = None
+    """An assistant message as its provider sent it, to be sent back unchanged."""
+
+
+class Usage(Record):
+    """Tokens in classes that do not overlap: `input` is uncached, `output` is not reasoning."""
+
+    input: int = 0
+    cache_read: int = 0
+    cache_write: int = 0
+    cache_write_1h: int = 0
+    output: int = 0
+    reasoning: int = 0
+
+    @property
+    def prompt(self) -> int:
+        return self.input + self.cache_read + self.cache_write + self.cache_write_1h
+
+
+class Request(Record):
+    """One request to a model, answered or not.
+
+    With no `usage` and no `trouble`, a reply came without usage and its cost is unknown.
+    """
+
+    role: Role
+    usage: Usage | None = None
+    trouble: Trouble | None = None
+    model: str | None = None
+    provider: str | None = None
+    billed_usd: Decimal | None = None
+    estimated: bool = False
+    """A scripted model's usage, estimated from the size of the prompt. Nobody pays it."""
+
+
+class Chat(Protocol):
+    """A model in one role."""
+
+    async def reply(
+        self, messages: Sequence[Message], tools: Sequence[Tool], log: list[Request]
+    ) -> Message:
+        """Return the next assistant message or raise TrialError; append every request to `log`."""
+        ...

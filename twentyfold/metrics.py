@@ -1,0 +1,67 @@
+"""The shape of results/metrics.json. Rates run from 0 to 1, and null means undefined or unknown."""
+
+from twentyfold.schema import Record
+
+
+class Rates(Record):
+    """Pass rates of a model, or of a model in one domain. Errors count as unsuccessful."""
+
+    tasks: int
+    repeats: int
+    trials: int
+    """Trials with a verdict or an outstanding error."""
+    passed: int
+    errors: int
+    not_run: int = 0
+    """Trials still owed, because the budget or a fatal error stopped the model."""
+    pass_at_1: float | None = None
+    pass_at_1_interval: tuple[float, float] | None = None
+    pass_at_1_graded: float | None = None
+    """The rate among trials that have a verdict."""
+    pass_at_k: float | None = None
+    observed_k_of_k: int | None = None
+    pass_hat_k_unbiased: float | None = None
+    """C(c,k)/C(n,k)."""
+    pass_hat_k_plug_in: float | None = None
+    """(c/n)^k."""
+    retention: float | None = None
+    signatures: dict[str, int] = {}
+
+
+class ModelMetrics(Rates):
+    labels: list[str] = []
+    """Any of: scripted, scripted user, estimated cost, state-only, imported, served,
+    stop-on-failure, incomplete."""
+    complete: bool = True
+    cost_usd: float | None = None
+    """The agent's tokens alone."""
+    cost_per_success_usd: float | None = None
+    cost_per_dependable_task_usd: float | None = None
+    bill_usd: float | None = None
+    """Every role, and attempts that were replaced by a rerun."""
+    cost_notes: list[str] = []
+    """Why a cost is unknown, or what it leaves out."""
+    answered_by: list[str] = []
+    """Each model id (and provider) that answered as the agent. More than one is flagged."""
+    warnings: list[str] = []
+    trials_saved: int | None = None
+    """Trials that `stop_on_failure` made unnecessary."""
+    effects: dict[str, int] = {}
+    """Failed trials with at least one effect of each kind."""
+    weak_graders: dict[str, int] = {}
+    """Failed trials that each weak grader would have passed."""
+    domains: dict[str, Rates] = {}
+
+
+class Metrics(Record):
+    format: int = 1
+    campaign: str
+    complete: bool
+    canonical: bool = False
+    not_canonical_because: list[str] = []
+    differs_from_published: list[str] = []
+    frontier: list[str] = []
+    dependable_frontier: list[str] = []
+    mean_signature_shares: dict[str, float] = {}
+    """Each signature's share of a model's failures, as the unweighted mean over models."""
+    models: dict[str, ModelMetrics]

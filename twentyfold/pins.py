@@ -1,0 +1,43 @@
+"""The shape of results/pins.json: everything a result depends on, the same on any machine."""
+
+from twentyfold.schema import Json, Record
+from twentyfold.suite import SuiteIdentity
+
+
+class FrameworkPin(Record):
+    version: str
+    commit: str | None
+    """The last commit that touched the source, so committing results does not move it."""
+    modified: bool = False
+    source_hash: str
+    origin: str | None = None
+    """The git URL it was installed from, if any."""
+    files: dict[str, str] = {}
+    packages: dict[str, str] = {}
+
+
+class DataPin(SuiteIdentity):
+    bundle_hash: str
+
+
+class Pins(Record):
+    format: int = 1
+    campaign: str
+    repeats: int
+    step_limit: int = 200
+    stop_on_failure: bool = False
+    framework: FrameworkPin
+    data: DataPin
+    tasks: dict[str, str]
+    """Task id -> domain, for the tasks of this campaign in order."""
+    prompts: dict[str, str] = {}
+    """The hashes of the user's and the judge's prompts."""
+    models: dict[str, dict[str, Json]]
+    """The settings that shape each model's replies. `scripted`, `command`, `imported` and `served`
+    are the keys that mark an agent that is not a model in our loop."""
+    user: dict[str, Json] | None = None
+    """None for the scripted user."""
+    judge: dict[str, Json] | None = None
+    """None when rubrics are not judged."""
+    rates: dict[str, Json] = {}
+    """The rate snapshot's date and hash, and the hash of results/rates.json."""

@@ -1,0 +1,136 @@
+"""Where each result file lies, and how to read and write it."""
+
+import io
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import zstandard
+
+from twentyfold.costs import CostLine, UsageLine
+from twentyfold.errors import BadInput
+from twentyfold.metrics import Metrics
+from twentyfold.schema import Record
+from twentyfold.store.files import open_stored, parse, read_json, read_lines, replacing
+from twentyfold.suite import Baseline
+from twentyfold.trial.record import Trial
+from twentyfold.verdict import ErrorLine, Judgement, Verdict
+
+
+class TaskTrials(Record):
+    """One line of trials.jsonl.zst: a model's attempts at one task."""
+
+    format: int = 1
+    task: str
+    domain: str
+    fingerprint: str = ""
+    """What these trials are keyed by in the journal."""
+    task_fingerprint: str = ""
+    baseline: Baseline | None = None
+    """None when no session of this task ever started."""
+    trials: list[Trial] = []
+    """The latest attempt at each repeat, in order."""
+    replaced: list[UsageLine] = []
+
+
+@dataclass(frozen=True)
+class ModelFiles:
+    folder: Path
+
+    @property
+    def trials_path(self) -> Path:
+        return self.folder / "trials.jsonl.zst"
+
+    @property
+    def verdicts_path(self) -> Path:
+        return self.folder / "verdicts.jsonl"
+
+    @property
+    def errors_path(self) -> Path:
+        return self.folder / "errors.jsonl"
+
+    @property
+    def judgements_path(self) -> Path:
+        return self.folder / "judgements.jsonl"
+
+    @property
+    def usage_path(self) -> Path:
+        return self.folder / "usage.jsonl"
+
+    @property
+    def costs_path(self) -> Path:
+        return self.folder / "costs.jsonl"
+
+    def verdicts(self) -> Iterator[Verdict]:
+        return read_lines(self.verdicts_path, Verdict)
+
+    def errors(self) -> Iterator[ErrorLine]:
+        return read_lines(self.errors_path, ErrorLine)
+
+    def judgements(self) -> Iterator[Judgement]:
+        return read_lines(self.judgements_path, Judgement)
+
+    def usage(self) -> Iterator[UsageLine]:
+        return read_lines(self.usage_path, UsageLine)
+
+    def costs(self) -> Iterator[CostLine]:
+        return read_lines(self.costs_path, CostLine)
+
+    def trials(self) -> Iterator[TaskTrials]:
+        """One task at a time, so that memory does not grow with the campaign."""
+        with open_stored(self.trials_path) as file:
+            lines = io.BufferedReader(zstandard.ZstdDecompressor().stream_reader(file), 1 << 20)
+            try:
+                for number, text in enumerate(lines, 1):
+                    yield parse(TaskTrials, text, f"{self.trials_path}:{number}")
+            except zstandard.ZstdError as error:
+                raise BadInput(
+                    f"{self.trials_path}: damaged ({error}). Restore it with `dvc checkout`."
+                ) from None
+
+    def write_trials(self, tasks: Iterable[TaskTrials]) -> None:
+        # The window spans several tasks, so prompts, schemas and seed rows are stored about once.
+        settings = zstandard.ZstdCompressionParameters.from_level(
+            3, window_log=24, enable_ldm=True, write_checksum=True
+        )
+        compressor = zstandard.ZstdCompressor(compression_params=settings)
+        with (
+            replacing(self.trials_path) as file,
+            compressor.stream_writer(file, closefd=False) as z,
+        ):
+            for task in tasks:
+                z.write(task.model_dump_json(exclude_defaults=True).encode()[:-1])
+                z.write(b',"format":%d}\n' % task.format)
+
+
+@dataclass(frozen=True)
+class Results:
+    """A `results` folder."""
+
+    folder: Path
+
+    @property
+    def pins_path(self) -> Path:
+        return self.folder / "pins.json"
+
+    @property
+    def rates_path(self) -> Path:
+        return self.folder / "rates.json"
+
+    @property
+    def metrics_path(self) -> Path:
+        return self.folder / "metrics.json"
+
+    @property
+    def plots_path(self) -> Path:
+        return self.folder / "plots"
+
+    @property
+    def report_path(self) -> Path:
+        return self.folder / "report"
+
+    def model(self, name: str) -> ModelFiles:
+        return ModelFiles(self.folder / name)
+
+    def metrics(self) -> Metrics:
+        return read_json(self.metrics_path, Metrics)

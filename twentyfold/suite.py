@@ -1,0 +1,232 @@
+"""What the engine needs from a suite, whatever its format."""
+
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractAsyncContextManager
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from difflib import get_close_matches
+from fnmatch import fnmatchcase
+from typing import Literal, Protocol, TypeAlias
+
+from pydantic import Field, field_validator
+
+from twentyfold.errors import BadInput
+from twentyfold.messages import Message, Tool
+from twentyfold.schema import Json, Record, Settings
+from twentyfold.verdict import Effect
+
+Row: TypeAlias = dict[str, Json]
+Tables: TypeAlias = Mapping[str, Sequence[Row]]
+
+
+class TypesenseSettings(Settings):
+    url: str
+    api_key_env: str = "TYPESENSE_API_KEY"
+
+
+class SuiteSettings(Settings):
+    """The `suite` section of params.yaml. Paths are relative to the workspace."""
+
+    path: str = "builtin"
+    release: str | None = None
+    python: str | None = None
+    tasks: list[str] | None = Field(None, min_length=1)
+    clock: datetime | Literal["wall"] | None = None
+    typesense: TypesenseSettings | None = None
+    postgres_url_env: str | None = None
+    """The variable that holds a PostgreSQL URL; a native suite then runs there, not on SQLite."""
+    tool_timeout: float = Field(300, gt=0)
+
+    @field_validator("clock", mode="before")
+    @classmethod
+    def _in_utc(cls, clock: object) -> object:
+        if clock is None or clock == "wall":
+            return clock
+        try:
+            moment = datetime.fromisoformat(str(clock))
+        except ValueError:
+            raise ValueError("write a time such as 2025-10-01T13:00:00Z, or `wall`") from None
+        return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+
+    def select(self, ids: Sequence[str]) -> list[str]:
+        """The ids that `tasks` names, in the suite's order. Every pattern must match one."""
+        if self.tasks is None:
+            return list(ids)
+        chosen: set[str] = set()
+        for pattern in self.tasks:
+            found = [i for i in ids if _names(pattern, i)]
+            if not found:
+                close = get_close_matches(pattern, [*ids, *map(_short, ids)], n=3, cutoff=0.5)
+                raise BadInput(
+                    f"suite.tasks: no task of {self.path} matches {pattern!r}. "
+                    f"Give an id or a glob, such as {', '.join(close or ids[:3])}."
+                )
+            chosen.update(found)
+        return [i for i in ids if i in chosen]
+
+
+def _short(task_id: str) -> str:
+    return task_id.replace(":", "/").rpartition("/")[2]
+
+
+def _names(pattern: str, task_id: str) -> bool:
+    return fnmatchcase(task_id, pattern) or fnmatchcase(_short(task_id), pattern)
+
+
+@dataclass(frozen=True)
+class Call:
+    tool: str
+    arguments: dict[str, Json]
+
+
+@dataclass(frozen=True)
+class Fact:
+    """Something only the user knows. The scripted user tells it when a cue is in a question."""
+
+    topic: str
+    answer: str
+    cues: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Task:
+    """A benchmark task. None of this is for the agent, which sees only `Baseline`'s briefing."""
+
+    id: str
+    domain: str
+    fingerprint: str
+    """A hash of all that shapes a trial (texts, rows, tools, clock) and nothing that grades it."""
+    user_context: str = ""
+    facts: tuple[Fact, ...] = ()
+    reference: tuple[Call, ...] = ()
+    reference_reply: str = ""
+    """A closing message that meets the rubrics, for the scripted agents."""
+    rubrics: tuple[str, ...] = ()
+    """Yes/no questions on the last reply. A suite's own checks may ask more."""
+    max_user_turns: int = 10
+    max_steps: int | None = None
+    intended: Mapping[str, str] = field(default_factory=dict)
+    """Kinds of `check` finding that the author accepts, each with the reason."""
+
+
+class Baseline(Record):
+    """How every trial of a task starts. The agent sees `system`, `tools` and `opening` only."""
+
+    task: str
+    domain: str
+    system: list[str]
+    tools: list[Tool]
+    opening: str
+    state: Json = None
+    """What `Session.state` gives before any call."""
+    uses_search: bool = False
+
+
+@dataclass(frozen=True)
+class ToolResult:
+    text: str
+    is_error: bool = False
+
+
+class Session(Protocol):
+    """One trial's private backend. Operational trouble raises TrialError."""
+
+    async def call(self, name: str, arguments: dict[str, Json]) -> ToolResult: ...
+
+    async def state(self) -> Json:
+        """All that grading needs, as JSON."""
+        ...
+
+
+@dataclass(frozen=True)
+class TableRules:
+    """How the rows of one table are paired and compared."""
+
+    key: tuple[str, ...] = ()
+    """With no key, rows are paired by content."""
+    ignored: frozenset[str] = frozenset()
+    unordered: frozenset[str] = frozenset()
+    generated: bool = False
+    """The (single) key of a new row is arbitrary, so new rows are paired by structure."""
+    references: Mapping[str, str] = field(default_factory=dict)
+    """Column -> the table whose key it holds, alone or in a list."""
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """The three states that effects come from. Only the tables in `rules` are compared."""
+
+    start: Tables
+    final: Tables
+    expected: Sequence[Tables]
+    """Every acceptable outcome; the reference's comes first."""
+    rules: Mapping[str, TableRules]
+    residual: Sequence[Effect] = ()
+    """Differences the suite itself saw, to report when pairing rows by key shows none."""
+
+
+Ask: TypeAlias = Callable[[str, str], bool]
+"""Puts a yes/no question (second) about a text (first) to the judge."""
+
+Checker: TypeAlias = Callable[[Sequence[Message], Json, Ask], None]
+"""A suite's own test of a conversation and final state: AssertionError is a fail."""
+
+
+class SuiteIdentity(Record):
+    """What pins a suite. It is the same on any machine and in any folder."""
+
+    format: Literal["native", "thinkingbox"]
+    release: str | None = None
+    commit: str | None = None
+    modified: list[str] = []
+    """Files of the bundle that differ from `commit`."""
+    files: dict[str, str]
+    """Relative path -> SHA-256, for tasks, servers and seed files."""
+    clock: str
+    task_count: int
+    """The size of the whole suite or release, before `suite.tasks` narrows it."""
+    packages: dict[str, str] = {}
+    """Package versions in the servers' interpreter."""
+    backend: str
+    search: Literal["embedded", "typesense"] | None = None
+    own_server: bool = False
+    """The tools are a program whose clock and random numbers we do not control."""
+
+
+class Suite(Protocol):
+    """Loading starts nothing; `prepare` and `open` start what they need, `aclose` ends it all.
+
+    A suite is used from one event loop.
+    """
+
+    @property
+    def tasks(self) -> Sequence[Task]: ...
+
+    @property
+    def clock(self) -> datetime | None:
+        """The time tools see; None for the wall clock."""
+        ...
+
+    def identity(self) -> SuiteIdentity: ...
+
+    async def validate(self) -> None:
+        """Raise BadInput for a task that must not reach a model."""
+        ...
+
+    async def prepare(self, task: Task) -> Baseline: ...
+
+    def open(
+        self, task: Task, *, clock: datetime | None = None, searches: list[Json] | None = None
+    ) -> AbstractAsyncContextManager[Session]:
+        """A fresh backend. Search replies already in `searches` are replayed, new ones appended."""
+        ...
+
+    async def compare(self, task: Task, start: Json, final: Json) -> Comparison | None:
+        """Two results of `Session.state` as tables; None if the suite states no expected rows."""
+        ...
+
+    def checker(self, task: Task) -> Checker | None:
+        """The suite's own test. Without one, a trial passes with no effects and all rubrics met."""
+        ...
+
+    async def aclose(self) -> None: ...

@@ -1,0 +1,161 @@
+"""The rules of the conversation. Every kind of agent, and replay, goes through `Episode.step`."""
+
+import json
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from typing import Protocol
+
+import orjson
+
+from twentyfold import delta
+from twentyfold.errors import TrialError, Trouble
+from twentyfold.messages import DONE, Message, Request, Tool, ToolCall
+from twentyfold.secrets import redact
+from twentyfold.suite import Baseline, Session, Suite, Task, ToolResult
+from twentyfold.trial.record import End, Failure, Trial
+
+RULES_VERSION = 1
+"""Part of every trial's fingerprint. Raise it only when old trials no longer compare with new."""
+
+MAX_ARGUMENT_CHARS = 100_000
+
+
+class User(Protocol):
+    async def answer(self, task: Task, messages: list[Message], log: list[Request]) -> str:
+        """The user's next words, never empty. Trouble raises TrialError."""
+        ...
+
+
+@dataclass(frozen=True)
+class Conditions:
+    """What a campaign adds to a task."""
+
+    user: User
+    step_limit: int = 200
+    instructions: str | None = None
+    tools: tuple[str, ...] | None = None
+    """A narrower tool list."""
+
+
+class Episode:
+    """A trial in progress. An agent may read `system`, `tools`, `messages` and `ended`."""
+
+    def __init__(
+        self, task: Task, baseline: Baseline, session: Session, conditions: Conditions, trial: Trial
+    ) -> None:
+        self.system = [*baseline.system, *filter(None, [conditions.instructions])]
+        allowed = conditions.tools
+        self.tools = [t for t in baseline.tools if allowed is None or t.name in allowed]
+        self.trial = trial
+        self.messages = trial.messages
+        self.messages.append(Message(role="user", text=baseline.opening))
+        self.ended: End | None = None
+        self._task = task
+        self._session = session
+        self._user = conditions.user
+        self._by_name = {tool.name: tool for tool in self.tools}
+        limit = conditions.step_limit
+        self._steps_left = limit if task.max_steps is None else min(limit, task.max_steps)
+        self._user_turns_left = task.max_user_turns
+
+    async def step(self, reply: Message) -> list[Message]:
+        """Take the agent's message, and return the tool results or user's words that follow it."""
+        if self.ended:
+            raise RuntimeError("the episode has ended")
+        self.messages.append(reply)
+        seen = len(self.messages)
+        self._steps_left -= 1
+        if reply.calls:
+            await self._run_calls(reply.calls)
+        elif reply.text.rstrip().endswith(DONE):
+            self.ended = "done"
+        elif not (self._task.user_context or self._task.facts):
+            self.ended = "no_user"
+        elif self._user_turns_left <= 0:
+            self.ended = "user_limit"
+        elif self._steps_left > 0:
+            self._user_turns_left -= 1
+            text = await self._user.answer(self._task, self.messages, self.trial.requests)
+            self.messages.append(Message(role="user", text=text))
+        if not self.ended and self._steps_left <= 0:
+            self.ended = "step_limit"
+        return self.messages[seen:]
+
+    async def _run_calls(self, calls: list[ToolCall]) -> None:
+        tools = [self._by_name.get(call.name) for call in calls]
+        if any(tool and tool.ends_trial for tool in tools):
+            self.ended = "end_turn_tool"
+            return
+        shown = []
+        for call, tool in zip(calls, tools, strict=True):
+            result = await self._run_call(call, tool)
+            if tool and tool.direct_response is not None and not result.is_error:
+                try:
+                    shown.append(tool.direct_response.format(**json.loads(result.text)))
+                except (TypeError, ValueError, LookupError):
+                    result = ToolResult("Error: the tool's result could not be shown.", True)
+            self.messages.append(
+                Message(role="tool", call_id=call.id, text=result.text, is_error=result.is_error)
+            )
+        self.messages.extend(Message(role="assistant", text=text, direct=True) for text in shown)
+
+    async def _run_call(self, call: ToolCall, tool: Tool | None) -> ToolResult:
+        if tool is None:
+            return ToolResult(f"Error: there is no tool named {call.name[:100]!r}.", True)
+        if len(call.arguments) > MAX_ARGUMENT_CHARS:
+            return ToolResult(f"Error: arguments over {MAX_ARGUMENT_CHARS} characters.", True)
+        arguments = parse_arguments(call)
+        if arguments is None:
+            return ToolResult("Error: the arguments are not a JSON object. Nothing ran.", True)
+        return await self._session.call(call.name, arguments)
+
+
+def parse_arguments(call: ToolCall) -> dict[str, object] | None:
+    """A call's arguments, or None if they are not an object that MCP can carry."""
+    if call.arguments.count("[") + call.arguments.count("{") > 64 and _depth(call.arguments) > 64:
+        return None
+    try:
+        arguments = orjson.loads(call.arguments.strip() or "{}")
+    except orjson.JSONDecodeError:
+        return None
+    return arguments if isinstance(arguments, dict) else None
+
+
+def _depth(text: str) -> int:
+    try:
+        level, depth = [orjson.loads(text)], 0
+    except orjson.JSONDecodeError:
+        return 0
+    while level := [v for v in level if isinstance(v, dict | list)]:
+        level = [x for v in level for x in (v.values() if isinstance(v, dict) else v)]
+        depth += 1
+    return depth
+
+
+@asynccontextmanager
+async def open_episode(
+    suite: Suite, task: Task, baseline: Baseline, conditions: Conditions, trial: Trial
+) -> AsyncIterator[Episode]:
+    """Run an episode in a fresh session, filling in `trial`. Enter and leave in one asyncio task.
+
+    Leaving normally records the final state, and the end as "done" if no rule ended it first.
+    An exception passes through and leaves `trial.end` as "error": give it to `record_failure`.
+    """
+    async with suite.open(task, searches=trial.searches) as session:
+        episode = Episode(task, baseline, session, conditions, trial)
+        yield episode
+        trial.delta = delta.between(baseline.state, await session.state())
+        trial.end = episode.ended or "done"
+
+
+def record_failure(trial: Trial, error: BaseException) -> None:
+    """Mark a trial as an operational error."""
+    while isinstance(error, BaseExceptionGroup):
+        error = error.exceptions[0]
+    if isinstance(error, TrialError):
+        kind, message = error.kind, error.message
+    else:
+        kind, message = Trouble.INTERNAL, f"{type(error).__name__}: {error}"
+    trial.end, trial.delta = "error", None
+    trial.error = Failure(kind=kind, message=redact(message)[:2000])

@@ -1,0 +1,46 @@
+"""The trial record: everything that judging, pricing and replay need."""
+
+from typing import Literal, TypeAlias
+
+from twentyfold.errors import Trouble
+from twentyfold.messages import Message, Request
+from twentyfold.schema import Json, Record
+
+End: TypeAlias = Literal[
+    "done", "end_turn_tool", "user_limit", "no_user", "step_limit", "context_overflow", "error"
+]
+
+
+class Failure(Record):
+    kind: Trouble
+    message: str
+
+
+class Trial(Record):
+    task: str
+    repeat: int
+    """Counted from 0."""
+    messages: list[Message] = []
+    """From the opening message on; the system messages are in the task's Baseline."""
+    requests: list[Request] = []
+    end: End = "error"
+    error: Failure | None = None
+    """Set exactly when `end` is "error": an operational error, so there is nothing to grade."""
+    delta: Json = None
+    """The final state, as `twentyfold.delta` of the Baseline's."""
+    searches: list[Json] = []
+    notes: list[str] = []
+    """What we changed for this model, such as a tool schema its API would refuse."""
+
+    @property
+    def last_reply(self) -> str:
+        return last_reply(self.messages)
+
+
+def last_reply(messages: list[Message]) -> str:
+    """The agent's last words to the user; text that came with tool calls counts if there is any."""
+    for message in reversed(messages):
+        spoke = message.text or not message.calls
+        if message.role == "assistant" and not message.direct and spoke:
+            return message.text
+    return ""
