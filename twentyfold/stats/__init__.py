@@ -1,1 +1,1 @@
-"""Pass rates, intervals and paired comparison."""
+"""Pass rates, intervals, paired comparison and the regression gate. All of it is pure."""

@@ -1,0 +1,71 @@
+"""The `nightly` section of params.yaml."""
+
+from decimal import Decimal
+from urllib.parse import urlsplit
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+
+from pydantic import Field, field_validator, model_validator
+
+from twentyfold.errors import BadInput
+from twentyfold.schema import Settings
+from twentyfold.secrets import remember, secret
+
+
+class NightlySettings(Settings):
+    cron: str = "0 2 * * *"
+    timezone: str = "UTC"
+    baseline: str | None = None
+    """The tag that every night is also compared with; by default the first good night."""
+    monthly_budget_usd: Decimal | None = Field(None, gt=0)
+    webhook: str | None = None
+    webhook_env: str | None = None
+    """The variable that holds the webhook's URL, for one that is a secret."""
+
+    @field_validator("cron")
+    @classmethod
+    def _five_fields(cls, cron: str) -> str:
+        # Prefect checks the fields themselves when the schedule is served.
+        if len(cron.split()) not in (5, 6) and not cron.startswith("@"):
+            raise ValueError('write minute, hour, day, month and weekday, such as "0 2 * * *"')
+        return cron
+
+    @field_validator("timezone")
+    @classmethod
+    def _known_zone(cls, name: str) -> str:
+        try:
+            ZoneInfo(name)
+        except (ZoneInfoNotFoundError, ValueError, OSError):
+            raise ValueError(f"{name!r} is no time zone. Use one such as Europe/Berlin") from None
+        return name
+
+    @field_validator("webhook")
+    @classmethod
+    def _web_address(cls, url: str | None) -> str | None:
+        if url is not None and not _is_web_address(url):
+            raise ValueError("write a URL that starts with https:// or http://")
+        return url
+
+    @model_validator(mode="after")
+    def _one_webhook(self) -> "NightlySettings":
+        if self.webhook and self.webhook_env:
+            raise ValueError("give `webhook` or `webhook_env`, not both")
+        return self
+
+    def webhook_url(self) -> str | None:
+        if self.webhook_env is None:
+            return self.webhook and remember(self.webhook)
+        url = secret(self.webhook_env, "nightly.webhook_env")
+        if not _is_web_address(url):
+            raise BadInput(
+                f"nightly.webhook_env: {self.webhook_env} holds no URL. "
+                "Set it to one that starts with https:// or http://."
+            )
+        return url
+
+
+def _is_web_address(url: str) -> bool:
+    try:
+        parts = urlsplit(url)
+    except ValueError:
+        return False
+    return parts.scheme in ("http", "https") and bool(parts.hostname)

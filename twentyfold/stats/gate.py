@@ -1,0 +1,75 @@
+"""Has a model got worse on a fixed set of tasks, by more than chance explains?
+
+The test is Fisher's exact test stratified by task. If nothing changed, each task's passes fall on
+the two results as cards from a shuffled deck, whatever the task's difficulty. Unlike an interval
+over tasks, it can see one task of a small suite break.
+"""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from functools import lru_cache
+from math import comb
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from twentyfold.stats.outcomes import TaskOutcomes
+from twentyfold.stats.rates import Count
+
+FALSE_ALARM_RATE = 0.005
+"""The most that chance alone trips the gate, over all of a night's checks together."""
+_NEGLIGIBLE = 1e-30
+
+
+class Check(NamedTuple):
+    p_value: float
+    regressed: bool
+
+
+def gate(checks: Sequence[Sequence[tuple[Count, Count]]]) -> list[Check]:
+    """Judge all of a night's checks, each a list of (before, after), at one shared error rate."""
+    p_values = [drop_p_value(pairs) for pairs in checks]
+    return [Check(p, p <= FALSE_ALARM_RATE / len(checks)) for p in p_values]
+
+
+def cautious_pairs(
+    before: Mapping[str, TaskOutcomes], after: Mapping[str, TaskOutcomes]
+) -> list[tuple[Count, Count]]:
+    """The tasks in common, with each trial that has no verdict counted against a drop.
+
+    Leaving such trials out is not enough: an outage cuts off long conversations first, and those
+    may be the ones that would have passed.
+    """
+    pairs = []
+    for task in (task for task in after if task in before):
+        old, new = before[task], after[task]
+        failed = new.graded.trials - new.graded.passed
+        worst_old = Count(old.graded.passed, old.sample_size)
+        pairs.append((worst_old, Count(new.sample_size - failed, new.sample_size)))
+    return pairs
+
+
+def drop_p_value(pairs: Sequence[tuple[Count, Count]]) -> float:
+    """The chance of so few passes on the second side, or fewer, if nothing changed."""
+    strata = Counter((a.trials, b.trials, a.passed + b.passed) for a, b in pairs)
+    chances = np.ones(1)
+    least = 0
+    for stratum, tasks in strata.items():
+        fewest, shares = _hypergeometric(*stratum)
+        for _ in range(tasks):
+            chances = np.convolve(chances, shares)
+        kept = np.flatnonzero(chances > _NEGLIGIBLE)
+        chances = chances[kept[0] : kept[-1] + 1]
+        least += fewest * tasks + int(kept[0])
+    observed = sum(b.passed for _, b in pairs)
+    return min(1.0, max(_NEGLIGIBLE, float(chances[: max(0, observed - least + 1)].sum())))
+
+
+@lru_cache(maxsize=4096)
+def _hypergeometric(first: int, second: int, passes: int) -> tuple[int, NDArray[np.float64]]:
+    """The fewest passes the second side can hold, and the chance of each number from there on."""
+    possible = range(max(0, passes - first), min(second, passes) + 1)
+    ways = comb(first + second, passes)
+    shares = [comb(second, held) * comb(first, passes - held) / ways for held in possible]
+    return possible.start, np.array(shares)

@@ -1,0 +1,148 @@
+"""How each trial of each task came out, and the rates of such a table."""
+
+from collections import Counter
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import get_args
+
+from twentyfold.errors import BadInput
+from twentyfold.metrics import Rates
+from twentyfold.stats import rates
+from twentyfold.stats.intervals import pass_at_1_interval
+from twentyfold.stats.rates import Count
+from twentyfold.verdict import ErrorLine, Signature, Verdict
+
+
+@dataclass
+class TaskOutcomes:
+    """One model's trials of one task."""
+
+    domain: str
+    repeats: int
+    stop_on_failure: bool = False
+    trials: dict[int, bool | None] = field(default_factory=dict)
+    """Repeat -> whether it passed; None for an operational error."""
+    signatures: Counter[str] = field(default_factory=Counter)
+    effects: Counter[str] = field(default_factory=Counter)
+    weak_graders: Counter[str] = field(default_factory=Counter)
+
+    @property
+    def passed(self) -> int:
+        return sum(outcome is True for outcome in self.trials.values())
+
+    @property
+    def errors(self) -> int:
+        return sum(outcome is None for outcome in self.trials.values())
+
+    @property
+    def dependable(self) -> bool | None:
+        """Whether every repeat passes; None while trials without a verdict leave that open."""
+        if False in self.trials.values():
+            return False
+        return self.passed == self.repeats or None
+
+    @property
+    def not_run(self) -> int:
+        """Trials still owed that have not been attempted."""
+        if self.stop_on_failure and self.dependable is False:
+            return int(0 not in self.trials)
+        return self.repeats - len(self.trials)
+
+    @property
+    def saved(self) -> int:
+        return self.repeats - len(self.trials) - self.not_run
+
+    @property
+    def complete(self) -> bool:
+        if self.stop_on_failure:
+            return self.dependable is not None and self.trials.get(0) is not None
+        return not self.errors and not self.not_run
+
+    @property
+    def sample_size(self) -> int:
+        """The repeats that estimate the pass rate. Those that run only after a pass do not."""
+        return 1 if self.stop_on_failure else self.repeats
+
+    @property
+    def attempted(self) -> Count:
+        """The sample with errors as unsuccessful trials."""
+        sample = [outcome for r, outcome in self.trials.items() if r < self.sample_size]
+        return Count(sample.count(True), len(sample))
+
+    @property
+    def graded(self) -> Count:
+        """The sample without errors."""
+        sample = [outcome for r, outcome in self.trials.items() if r < self.sample_size]
+        return Count(sample.count(True), len(sample) - sample.count(None))
+
+    def add(self, line: Verdict | ErrorLine) -> None:
+        self.trials[line.repeat] = line.passed if isinstance(line, Verdict) else None
+        if isinstance(line, Verdict) and not line.passed:
+            self.signatures.update([line.signature] if line.signature else [])
+            self.effects.update({effect.kind for effect in line.effects})
+            self.weak_graders.update(set(line.weak_graders))
+
+
+def tally(
+    tasks: Mapping[str, str],
+    repeats: int,
+    lines: Iterable[Verdict | ErrorLine],
+    *,
+    stop_on_failure: bool = False,
+    place: str = "results",
+) -> dict[str, TaskOutcomes]:
+    """Sort a model's verdicts and errors under `tasks` (id -> domain)."""
+    table = {task: TaskOutcomes(domain, repeats, stop_on_failure) for task, domain in tasks.items()}
+    for line in lines:
+        outcomes = table.get(line.task)
+        if outcomes is None or not 0 <= line.repeat < repeats:
+            problem = "is not part of the campaign in pins.json"
+        elif line.repeat in outcomes.trials:
+            problem = "appears twice"
+        else:
+            outcomes.add(line)
+            continue
+        raise BadInput(
+            f"{place}: {line.task}, repeat {line.repeat}, {problem}. "
+            "Bring the results up to date with `twentyfold run`, or restore them with `dvc checkout`."
+        )
+    return table
+
+
+def by_domain(tasks: Iterable[TaskOutcomes]) -> dict[str, list[TaskOutcomes]]:
+    domains: dict[str, list[TaskOutcomes]] = {}
+    for task in tasks:
+        domains.setdefault(task.domain, []).append(task)
+    return dict(sorted(domains.items()))
+
+
+def summarise(tasks: Collection[TaskOutcomes], repeats: int) -> Rates:
+    """Figures at k = `repeats` are withheld while any trial has not been attempted."""
+    attempted = [task.attempted for task in tasks]
+    signatures: Counter[str] = sum((task.signatures for task in tasks), Counter())
+    summary = Rates(
+        tasks=len(tasks),
+        repeats=repeats,
+        trials=sum(len(task.trials) for task in tasks),
+        passed=sum(task.passed for task in tasks),
+        errors=sum(task.errors for task in tasks),
+        not_run=sum(task.not_run for task in tasks),
+        pass_at_1=rates.pass_at_1(attempted),
+        pass_at_1_interval=pass_at_1_interval(attempted),
+        pass_at_1_graded=rates.pass_at_1([task.graded for task in tasks]),
+        pass_at_k=rates.pass_at_k(attempted, repeats),
+        pass_hat_k_plug_in=rates.pass_hat_k_plug_in(attempted, repeats),
+        signatures={name: signatures[name] for name in get_args(Signature)},
+    )
+    if tasks and not summary.not_run:
+        summary.observed_k_of_k = sum(task.dependable is True for task in tasks)
+        # At k = n, C(c,k)/C(n,k) is 1 for a task that always passed and 0 for any other.
+        summary.pass_hat_k_unbiased = summary.observed_k_of_k / len(tasks)
+        if summary.pass_at_1:
+            summary.retention = summary.pass_hat_k_unbiased / summary.pass_at_1
+    return summary
+
+
+def curve_of(tasks: Collection[TaskOutcomes]) -> list[rates.CurvePoint]:
+    """The per-k curve as far as the trials support it: k = 1 alone after `stop_on_failure`."""
+    return rates.curve([task.attempted for task in tasks])
