@@ -1,0 +1,75 @@
+"""Findings written once, for the terminal and for a page in the report's look.
+
+    table = Table(["Model", Column("pass@1", "percent")], [["careless", 0.65]])
+    document = Document("A title", [Section("", [Notice("It regressed.", "bad"), table])])
+
+Charts appear on the page only, so give their figures in a table too.
+"""
+
+from pathlib import Path
+
+from twentyfold.report import console
+from twentyfold.report.blocks import (
+    Axis,
+    Bar,
+    Bars,
+    Block,
+    Cell,
+    Column,
+    Document,
+    Lines,
+    Notice,
+    Point,
+    Scatter,
+    Section,
+    Series,
+    Table,
+    Text,
+)
+
+__all__ = [
+    "Axis",
+    "Bar",
+    "Bars",
+    "Block",
+    "Cell",
+    "Column",
+    "Document",
+    "Lines",
+    "Notice",
+    "Point",
+    "Scatter",
+    "Section",
+    "Series",
+    "Table",
+    "Text",
+    "print_document",
+    "write_document",
+]
+
+
+def print_document(document: Document) -> None:
+    screen = console.Screen()
+    screen.line(document.title, "bold")
+    if document.subtitle:
+        screen.line(document.subtitle, "dim")
+    for section in document.sections:
+        blocks = [block for block in section.blocks if isinstance(block, Text | Notice | Table)]
+        if blocks:
+            screen.heading(section.title)
+        for index, block in enumerate(blocks):
+            if index and (isinstance(block, Table) or isinstance(blocks[index - 1], Table)):
+                screen.line()
+            if isinstance(block, Table):
+                screen.table(block)
+            elif isinstance(block, Notice):
+                screen.notice(block.text, block.tone)
+            else:
+                screen.line(block.text)
+
+
+def write_document(document: Document, folder: Path) -> Path:
+    """Write `folder`/index.html, a page that needs no other file, and return its path."""
+    from twentyfold.report.pages import write_page
+
+    return write_page(folder / "index.html", "document.html", document=document)

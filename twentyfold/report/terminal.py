@@ -1,0 +1,140 @@
+"""What `run` and `trial` print."""
+
+from twentyfold.metrics import Metrics
+from twentyfold.report import numbers, wording
+from twentyfold.report.blocks import Column, Table
+from twentyfold.report.console import Screen
+from twentyfold.suite import Baseline
+from twentyfold.trial.record import Trial
+from twentyfold.verdict import Effect, Verdict
+
+_LONGEST_RESULT = 600
+_SPEAKER_WIDTH = 8
+
+
+def print_results(metrics: Metrics) -> None:
+    screen = Screen()
+    screen.line(f"{metrics.campaign}: {wording.size(metrics)}", "bold")
+    for table in _tables(metrics):
+        screen.line()
+        screen.table(table)
+    screen.line()
+    for title, names in (
+        ("Frontier, cost per success:", metrics.frontier),
+        ("Frontier, cost per dependable task:", metrics.dependable_frontier),
+    ):
+        if names:
+            screen.labelled(title, ", ".join(names))
+    for label, names in wording.labelled_models(metrics).items():
+        meaning = wording.LABELS.get(label, "")
+        screen.labelled(f"{label}:", f"{wording.naming(names, metrics)}. {meaning}", "cyan")
+    for notice in wording.notices(metrics):
+        screen.notice(notice.text, notice.tone)
+    if metrics.canonical:
+        screen.line("Canonical result.", "green")
+    else:
+        screen.line("Not canonical:" if metrics.not_canonical_because else "Not canonical.")
+        for reason in metrics.not_canonical_because:
+            screen.labelled("  -", reason)
+    if metrics.differs_from_published:
+        screen.line("Differs from the published method:")
+        for difference in metrics.differs_from_published:
+            screen.labelled("  -", difference)
+
+
+def _tables(metrics: Metrics) -> list[Table]:
+    models, k = wording.ranked(metrics), wording.repeats(metrics)
+    figure = wording.figures(k)
+    rates = Table(
+        [
+            "Model",
+            figure["pass_at_1"],
+            Column("95% interval", "percent"),
+            figure["pass_at_k"],
+            Column(f"{k}/{k}", "count"),
+            figure["retention"],
+            figure["errors"],
+        ],
+        [
+            [
+                name,
+                m.pass_at_1,
+                numbers.interval(m.pass_at_1_interval),
+                m.pass_at_k,
+                numbers.out_of(m.observed_k_of_k, m.tasks),
+                m.retention,
+                m.errors,
+            ]
+            for name, m in models.items()
+        ],
+    )
+    titles = ("Agent cost", "Per success", "Per dependable task", "Whole bill")
+    costs = Table(
+        ["Model", *(Column(title, "usd") for title in titles)],
+        [
+            [name, m.cost_usd, m.cost_per_success_usd, m.cost_per_dependable_task_usd, m.bill_usd]
+            for name, m in models.items()
+        ],
+    )
+    priced = any(m.cost_usd is not None or m.bill_usd for m in models.values())
+    return [rates, costs] if priced else [rates]
+
+
+def print_trial(baseline: Baseline, trial: Trial, verdict: Verdict | None) -> None:
+    """The conversation first, so that the verdict is what stays on the screen."""
+    screen = Screen()
+    screen.line(f"{trial.task} ({baseline.domain})", "bold")
+    screen.heading("Conversation")
+    _print_conversation(screen, trial)
+    for note in trial.notes:
+        screen.notice(note, "info")
+    if verdict is None:
+        screen.heading("Verdict")
+        why = f"{trial.error.kind.value}: {trial.error.message}" if trial.error else ""
+        screen.labelled("NOT GRADED", why, "bold yellow")
+        return
+    screen.heading("State diff")
+    for effect in verdict.effects:
+        screen.labelled(effect.kind, _difference(effect), "red", _SPEAKER_WIDTH)
+    if not verdict.effects:
+        screen.line("No difference from the required records was found.")
+    if verdict.rubrics:
+        screen.heading("Rubrics")
+    for rubric in verdict.rubrics:
+        answer = {True: "yes", False: "no", None: "not judged"}[rubric.answer]
+        screen.labelled(answer, rubric.question, width=len("not judged"))
+    screen.heading("Verdict")
+    ending = f"Ended because {wording.ENDS[trial.end]}."
+    if verdict.passed:
+        screen.labelled("PASSED", ending, "bold green")
+    else:
+        signature = f"{wording.SIGNATURES[verdict.signature].title}." if verdict.signature else None
+        lines = filter(None, [signature, verdict.reason, ending])
+        screen.labelled("FAILED", "\n".join(lines), "bold red")
+
+
+def _print_conversation(screen: Screen, trial: Trial) -> None:
+    for message in trial.messages:
+        if message.role == "tool":
+            text, cut = message.text[:_LONGEST_RESULT], len(message.text) - _LONGEST_RESULT
+            if cut > 0:
+                text += f" ... ({numbers.counted(cut, 'more character')})"
+            label, style = ("  error", "red") if message.is_error else ("  result", "dim")
+            screen.labelled(label, text, style, _SPEAKER_WIDTH)
+        elif message.text or not message.calls:
+            agent = "tool" if message.direct else "agent"
+            speaker = agent if message.role == "assistant" else message.role
+            screen.labelled(speaker, message.text or "(empty)", "bold", _SPEAKER_WIDTH)
+        for call in message.calls:
+            screen.labelled("  call", f"{call.name} {call.arguments}", "cyan", _SPEAKER_WIDTH)
+
+
+def _difference(effect: Effect) -> str:
+    place = effect.table + (f"[{effect.key}]" if effect.key is not None else "")
+    if effect.field is not None:
+        place += f".{effect.field}"
+    expected, actual = (
+        "no row" if effect.field is None and side is None else wording.value(side)
+        for side in (effect.expected, effect.actual)
+    )
+    return f"{place}\nexpected {expected}\nactual   {actual}"

@@ -1,0 +1,168 @@
+"""The names and definitions that the terminal and the pages share."""
+
+import json
+
+from twentyfold.metrics import Metrics, ModelMetrics
+from twentyfold.report import numbers
+from twentyfold.report.blocks import Column, Notice
+from twentyfold.schema import Json
+
+SIGNATURES = {
+    "tool_usage": Column(
+        "Tool usage", "percent", "A tool error or empty lookup that the agent never recovered from."
+    ),
+    "no_state_change": Column(
+        "No state change", "percent", "The task required a change, and the agent made none."
+    ),
+    "incomplete_resolution": Column(
+        "Incomplete resolution",
+        "percent",
+        "The last reply is partial or premature, or still asks something.",
+    ),
+    "wrong_state_update": Column(
+        "Wrong state update", "percent", "The agent changed the records, but not as required."
+    ),
+}
+EFFECTS = {
+    "wrong": Column("Wrong", "percent", "A field holds another value than the required one."),
+    "missing": Column("Missing", "percent", "A required change was not made."),
+    "extra": Column("Extra", "percent", "A change was made that nobody asked for."),
+}
+WEAK_GRADERS = {
+    "clean_termination": Column(
+        "Clean ending", "percent", "The last reply says it is done and asks no question."
+    ),
+    "state_changing_call": Column(
+        "+ a write", "percent", "A clean ending, and at least one call that changes state."
+    ),
+    "no_final_tool_error": Column(
+        "+ no last error", "percent", "Both of those, and no error in the last tool result."
+    ),
+}
+LABELS = {
+    "scripted": "A script played the agent. This says nothing about any model.",
+    "scripted user": "A script played the user, telling facts when it saw a cue.",
+    "estimated cost": "Tokens were estimated from the size of the prompts. Nobody paid them.",
+    "state-only": "Graded on the records alone: rubric questions were not judged.",
+    "imported": "The trials were run by another harness and taken in from its results file.",
+    "served": "The agent ran elsewhere and reached the tasks through the server.",
+    "stop-on-failure": "A task stopped at its first failure, so only observed k/k is known.",
+    "incomplete": "Some trials ended in an operational error or have not run.",
+}
+ENDS = {
+    "done": "the agent said it was done",
+    "end_turn_tool": "the agent called a tool that ends the trial",
+    "user_limit": "the user's turns ran out",
+    "no_user": "the agent replied, and the task has no user to answer",
+    "step_limit": "the step limit was reached",
+    "context_overflow": "the conversation outgrew the model's context",
+    "error": "an operational error",
+}
+
+
+def figures(k: int) -> dict[str, Column]:
+    """The leaderboard's columns for `k` trials a task, by their names in metrics.json."""
+    return {
+        "pass_at_1": Column(
+            "pass@1",
+            "percent",
+            "The share of all trials that passed, with its 95% bootstrap interval over tasks.",
+        ),
+        "pass_at_k": Column(
+            f"pass@{k}" if k > 1 else "pass@k",
+            "percent",
+            f"Breadth: the share of tasks solved at least once in {numbers.counted(k, 'trial')}.",
+        ),
+        "observed_k_of_k": Column(
+            f"Observed {k}/{k}",
+            "count",
+            "Consistency: the tasks that passed every trial. A count, not an estimate.",
+        ),
+        "retention": Column(
+            "Retention",
+            "percent",
+            f"How much of pass@1 is dependable: the share of tasks at {k}/{k}, divided by pass@1.",
+        ),
+        "cost_per_success_usd": Column(
+            "Cost per success",
+            "usd",
+            "The agent's tokens at list rates, divided by the trials that passed.",
+        ),
+        "cost_per_dependable_task_usd": Column(
+            "Cost per dependable task",
+            "usd",
+            f"The agent's tokens for the whole campaign, divided by the tasks at {k}/{k}.",
+        ),
+        "errors": Column(
+            "Errors",
+            "count",
+            "Trials lost to an outage or other operational trouble. "
+            "They count as unsuccessful until they are run again.",
+        ),
+    }
+
+
+def repeats(metrics: Metrics) -> int:
+    return max((model.repeats for model in metrics.models.values()), default=1)
+
+
+def ranked(metrics: Metrics) -> dict[str, ModelMetrics]:
+    """Best first, by pass@1 and then by dependable tasks."""
+
+    def standing(name: str) -> tuple[bool, float, int, str]:
+        model = metrics.models[name]
+        unknown = model.pass_at_1 is None
+        return unknown, -(model.pass_at_1 or 0), -(model.observed_k_of_k or 0), name
+
+    return {name: metrics.models[name] for name in sorted(metrics.models, key=standing)}
+
+
+def size(metrics: Metrics) -> str:
+    tasks = max((model.tasks for model in metrics.models.values()), default=0)
+    return (
+        f"{numbers.counted(len(metrics.models), 'model')}, {numbers.counted(tasks, 'task')}, "
+        f"{numbers.counted(repeats(metrics), 'trial')} each"
+    )
+
+
+def labelled_models(metrics: Metrics) -> dict[str, list[str]]:
+    """Each label in use, with the models that carry it."""
+    found: dict[str, list[str]] = {}
+    for name, model in ranked(metrics).items():
+        for label in model.labels:
+            found.setdefault(label, []).append(name)
+    return found
+
+
+def naming(names: list[str], metrics: Metrics) -> str:
+    return "all models" if len(names) == len(metrics.models) > 1 else ", ".join(names)
+
+
+def notices(metrics: Metrics) -> list[Notice]:
+    """What a reader must know before trusting a model's figures, each said once."""
+    said: dict[Notice, list[str]] = {}
+    for name, model in ranked(metrics).items():
+        for notice in dict.fromkeys(_model_notices(model)):
+            said.setdefault(notice, []).append(name)
+    found = [Notice(f"{naming(names, metrics)}: {n.text}", n.tone) for n, names in said.items()]
+    return sorted(found, key=lambda notice: notice.tone == "info")
+
+
+def _model_notices(model: ModelMetrics) -> list[Notice]:
+    warnings = list(model.warnings)
+    if model.errors:
+        text = f"{numbers.counted(model.errors, 'trial')} ended in an operational error"
+        if model.pass_at_1_graded is not None:
+            text += f"; {numbers.percent(model.pass_at_1_graded)} of the graded trials passed"
+        warnings.append(f"{text}.")
+    if model.not_run:
+        warnings.append(f"{numbers.counted(model.not_run, 'trial')} not run yet.")
+    notes = list(model.cost_notes)
+    if model.trials_saved:
+        notes.append(f"stopping on failure saved {numbers.counted(model.trials_saved, 'trial')}.")
+    return [*(Notice(text, "warning") for text in warnings), *map(Notice, notes)]
+
+
+def value(stored: Json) -> str:
+    """A stored value as JSON, so that "1", 1 and null can be told apart."""
+    return json.dumps(stored, ensure_ascii=False, sort_keys=True, default=str)
