@@ -1,0 +1,114 @@
+"""Price requests one by one, in exact decimals."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from decimal import Decimal
+from enum import Enum
+from operator import mul
+
+from pricing.rates import CLASSES, Rates, Tariff
+from twentyfold.errors import Trouble
+from twentyfold.messages import Request, Role, Usage
+
+
+class Billing(Enum):
+    """How a request bears on the bill. The value is the note that goes with the cost."""
+
+    COUNTED = ""
+    REFUSED = "a refused request costs nothing"
+    UNANSWERED = "leaves out requests that got no answer, which the provider may have billed"
+    NO_USAGE = "a reply came without token usage"
+
+
+_WITHOUT_USAGE = {
+    None: Billing.NO_USAGE,
+    Trouble.EMPTY_REPLY: Billing.NO_USAGE,
+    Trouble.MALFORMED_CALL: Billing.NO_USAGE,
+    Trouble.NO_ANSWER: Billing.UNANSWERED,
+    Trouble.INTERRUPTED: Billing.UNANSWERED,
+}
+
+
+def counts(usage: Usage) -> tuple[int, ...]:
+    """How many of each of CLASSES one request used."""
+    return (
+        usage.input,
+        usage.cache_read,
+        usage.cache_write,
+        usage.cache_write_1h,
+        usage.output,
+        usage.reasoning,
+        1,
+    )
+
+
+def billing(request: Request) -> Billing:
+    usage = request.usage
+    # Some gateways fill in zeros for usage they do not have, and no real request is empty.
+    if usage and (usage.input or usage.output or usage.prompt or usage.reasoning):
+        return Billing.COUNTED
+    return _WITHOUT_USAGE.get(request.trouble, Billing.REFUSED)
+
+
+class Pricer:
+    """Prices the requests of one agent's trials, each at the rates of its role."""
+
+    def __init__(self, rates: Mapping[Role, Rates], notes: Mapping[Role, list[str]]) -> None:
+        self._tariffs = {role: Tariff(own) for role, own in rates.items()}
+        self._notes = notes
+
+    def paid(self, requests: Sequence[Request]) -> Decimal | None:
+        real = [r for r in requests if not r.estimated and billing(r) is not Billing.REFUSED]
+        return known_sum(self.price(real)[0].values())
+
+    def price(self, requests: Iterable[Request]) -> tuple[dict[Role, Decimal | None], list[str]]:
+        """The dollars of each role that made a request, and the notes that go with them."""
+        by_role: dict[Role, list[Request]] = {}
+        for request in requests:
+            # A scripted user or judge is no part of any bill.
+            if request.role == "agent" or not request.estimated:
+                by_role.setdefault(request.role, []).append(request)
+        usd, notes = {}, []
+        for role in sorted(by_role):
+            usd[role], own = self._role(role, by_role[role])
+            notes += [f"{role}: {note}" for note in dict.fromkeys(own)]
+        return usd, notes
+
+    def _role(self, role: Role, requests: list[Request]) -> tuple[Decimal | None, list[str]]:
+        tariff = self._tariffs.get(role)
+        if tariff is None:
+            reasons = self._notes.get(role, ["params.yaml names no model for this role"])
+            return None, [f"cost unknown, {reason}" for reason in reasons]
+        notes = list(self._notes.get(role, ()))
+        by_tier: dict[int, list[tuple[int, ...]]] = {}
+        for request in requests:
+            kind = billing(request)
+            if kind is Billing.COUNTED and request.usage:
+                row = counts(request.usage)
+                by_tier.setdefault(tariff.tier(sum(row[:4])), []).append(row)
+            elif kind is Billing.NO_USAGE:
+                return None, [f"cost unknown, {kind.value}"]
+            elif kind is Billing.UNANSWERED:
+                notes.append(kind.value)
+        usd = Decimal(0)
+        for tier, rows in sorted(by_tier.items()):
+            sums = list(map(sum, zip(*rows, strict=True)))
+            usd += sum(map(mul, sums, tariff.usd_each[tier]))
+            notes += [
+                f"no {name} rate, so those tokens are charged as {charged_as}"
+                for name, charged_as, used in zip(
+                    CLASSES, tariff.charged_as[tier], sums, strict=True
+                )
+                # Reasoning is output wherever it has no rate; that is no assumption.
+                if used and charged_as != name and name != "reasoning"
+            ]
+        return usd, notes
+
+
+def known_sum(amounts: Iterable[Decimal | None]) -> Decimal | None:
+    """The sum, which is unknown when any part is."""
+    total = Decimal(0)
+    for amount in amounts:
+        if amount is None:
+            return None
+        total += amount
+    return total

@@ -1,0 +1,204 @@
+"""Read a table of published results, as written or as a spreadsheet saves it."""
+
+import csv
+import io
+import re
+import unicodedata
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from decimal import Decimal
+from difflib import get_close_matches
+from pathlib import Path
+
+from twentyfold.documents import read_text
+from twentyfold.errors import BadInput
+
+COUNTS = ("tasks_solved_once", "tasks_20_of_20")
+DOLLARS = ("campaign_cost_usd", "cost_per_success_usd", "cost_per_dependable_usd")
+DOMAINS = ("retail", "auto_insurance", "travel", "neobank", "consulting")
+SCORES = ("pass_at_1", *DOMAINS)
+REQUIRED = ("model", "pass_at_1", "tasks_20_of_20", "campaign_cost_usd")
+BLANKS = {"", "-", "--", "\u2013", "\u2014", "n/a", "#n/a", "na", "nan", "null", "none", "\\n"}
+
+
+@dataclass(frozen=True)
+class Row:
+    """One model. Scores are percentages; None where no figure was given."""
+
+    model: str
+    weights: str | None = None
+    pass_at_1: Decimal | None = None
+    domains: dict[str, Decimal] = field(default_factory=dict)
+    tasks_solved_once: int | None = None
+    tasks_20_of_20: int | None = None
+    campaign_cost_usd: Decimal | None = None
+    cost_per_success_usd: Decimal | None = None
+    cost_per_dependable_usd: Decimal | None = None
+
+
+@dataclass(frozen=True)
+class Table:
+    source: str
+    tasks: int
+    repeats: int
+    rows: list[Row]
+    domain_tasks: dict[str, int] = field(default_factory=dict)
+    """How many tasks each domain has, where that is known."""
+
+    def find(self, name: str) -> Row:
+        """The row of a model, whatever the case and punctuation, or by a unique end of its name."""
+        wanted = _key(name.rpartition("/")[2])
+        rows = {_key(row.model): row for row in self.rows}
+        ends = [key for key in rows if wanted and key.endswith(wanted)]
+        if wanted in rows or len(ends) == 1:
+            return rows[wanted if wanted in rows else ends[0]]
+        close = get_close_matches(wanted, rows, n=3) or rows
+        names = ", ".join(rows[key].model for key in close)
+        raise BadInput(f"No published model is called `{name}`. Use one of: {names}.")
+
+
+def _key(name: str) -> str:
+    return re.sub(r"[\W_]", "", name.casefold())
+
+
+_COLUMNS = {_key(name): name for name in ("model", "weights", *SCORES, *COUNTS, *DOLLARS)}
+_COLUMNS |= {"pass1": "pass_at_1", "costperdependabletaskusd": "cost_per_dependable_usd"}
+
+
+def read_rows(path: Path) -> list[Row]:
+    cells = dict(_cells(path))
+    if not cells:
+        raise BadInput(f"{path}: has a header and no models. Add a row for each model.")
+    mark = _decimal_mark(path, cells)
+    rows: dict[str, Row] = {}
+    for line, texts in cells.items():
+        row = _row(texts, mark, f"{path}:{line}")
+        if rows.setdefault(row.model, row) is not row:
+            raise BadInput(f"{path}:{line}: `{row.model}` appears twice. Keep one row.")
+    return list(rows.values())
+
+
+def _text(path: Path) -> str:
+    try:
+        return read_text(path)
+    except BadInput as error:
+        if "not UTF-8" not in str(error):
+            raise
+    data = path.read_bytes()
+    if b"\0" in data:
+        raise BadInput(f"{path}: not a text file. Save the sheet as CSV.")
+    # What Excel's plain "CSV" writes in western locales.
+    return data.decode("cp1252", "replace").replace("\r\n", "\n").replace("\r", "\n")
+
+
+def _records(path: Path, text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
+    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
+    try:
+        for record in reader:
+            yield reader.line_num, [unicodedata.normalize("NFKC", c).strip() for c in record]
+    except csv.Error as error:
+        raise BadInput(f"{path}:{reader.line_num}: {error}. Check its quotes.") from None
+
+
+def _cells(path: Path) -> Iterator[tuple[int, dict[str, str]]]:
+    """Each model's line number and cells. Titles, notes and empty rows are passed over."""
+    text = _text(path)
+    for delimiter in ",;\t|":
+        records = _records(path, text, delimiter)
+        for line, record in records:
+            header = [_COLUMNS.get(_key(cell)) for cell in record]
+            if "model" in header and len(set(header) - {None}) > 1:
+                _check_header(header, f"{path}:{line}")
+                yield from _body(path, records, header)
+                return
+    raise BadInput(f"{path}: no header row. It needs the columns {', '.join(REQUIRED)}.")
+
+
+def _check_header(header: list[str | None], place: str) -> None:
+    for name in REQUIRED:
+        if name not in header:
+            raise BadInput(f"{place}: no `{name}` column. Add it; its cells may be empty.")
+    for column in filter(None, header):
+        if header.count(column) > 1:
+            raise BadInput(f"{place}: two columns are called `{column}`. Keep one.")
+
+
+def _body(
+    path: Path, records: Iterator[tuple[int, list[str]]], header: list[str | None]
+) -> Iterator[tuple[int, dict[str, str]]]:
+    for line, record in records:
+        if any(record[len(header) :]):
+            raise BadInput(
+                f"{path}:{line}: more cells than the header has columns. "
+                "Quote any cell that holds the separator."
+            )
+        texts = {name: cell for name, cell in zip(header, record, strict=False) if name}
+        filled = {name for name, cell in texts.items() if cell.lower() not in BLANKS}
+        repeated_header = [_COLUMNS.get(_key(cell)) for cell in record] == header
+        if repeated_header or not filled - {"model", "weights"}:
+            continue
+        if "model" not in filled:
+            raise BadInput(f"{path}:{line}: figures without a model. Name it, or remove the row.")
+        yield line, {name: cell for name, cell in texts.items() if name in filled}
+
+
+def _bare(text: str) -> str:
+    return re.sub(r"(?i)US\$|USD|[$%\s'\u2019]", "", text)
+
+
+def _number(text: str, mark: str) -> Decimal | None:
+    """The number as read with this decimal mark, or None if it cannot be."""
+    group = "," if mark == "." else "."
+    whole = rf"[1-9][0-9]{{0,2}}([{group}][0-9]{{3}}){{1,4}}|[0-9]{{0,15}}"
+    bare = _bare(text)
+    if not re.fullmatch(
+        rf"\+?(?=.?[0-9])({whole})([{mark}][0-9]{{0,20}})?([eE][-+]?[0-9]{{1,2}})?", bare
+    ):
+        return None
+    return Decimal(bare.replace(group, "").replace(mark, "."))
+
+
+def _decimal_mark(path: Path, cells: dict[int, dict[str, str]]) -> str:
+    """`1.234` alone could be either, so the table's other numbers decide."""
+    votes = {".": 0, ",": 0}
+    doubt = None
+    for line, texts in cells.items():
+        for name in texts.keys() - {"model", "weights"}:
+            point, comma = (_number(texts[name], mark) for mark in votes)
+            if (point is None) != (comma is None):
+                votes["." if comma is None else ","] += 1
+            elif point != comma:
+                doubt = doubt or f"{path}:{line}: {name}: `{texts[name]}`"
+    if doubt and votes["."] == votes[","]:
+        raise BadInput(
+            f"{doubt} could be a decimal or thousands. Write it with two decimals, or none."
+        )
+    return max(votes, key=lambda mark: votes[mark])
+
+
+def _row(texts: dict[str, str], mark: str, place: str) -> Row:
+    numbers = {}
+    for name in (n for n in (*SCORES, *COUNTS, *DOLLARS) if n in texts):
+        number = _number(texts[name], mark)
+        where = f"{place}: {name}: `{texts[name]:.40}`"
+        if number is None:
+            raise BadInput(f"{where} is not a number. Write it like 12{mark}50, or leave it empty.")
+        if name in COUNTS and number != int(number):
+            raise BadInput(f"{where} is not a whole number. Give a count of tasks.")
+        if name in SCORES and number > 100:
+            raise BadInput(f"{where} is above 100. Give a percentage.")
+        if name not in SCORES and "%" in texts[name]:
+            raise BadInput(f"{where} is a percentage. Give a count of tasks, or dollars.")
+        numbers[name] = number
+    solved, dependable = (int(numbers[name]) if name in numbers else None for name in COUNTS)
+    return Row(
+        model=" ".join(texts["model"].split()),
+        weights=texts.get("weights"),
+        pass_at_1=numbers.get("pass_at_1"),
+        domains={name: numbers[name] for name in DOMAINS if name in numbers},
+        tasks_solved_once=solved,
+        tasks_20_of_20=dependable,
+        campaign_cost_usd=numbers.get("campaign_cost_usd"),
+        cost_per_success_usd=numbers.get("cost_per_success_usd"),
+        cost_per_dependable_usd=numbers.get("cost_per_dependable_usd"),
+    )
