@@ -104,7 +104,7 @@ def tally(
             continue
         raise BadInput(
             f"{place}: {line.task}, repeat {line.repeat}, {problem}. "
-            "Bring the results up to date with `twentyfold run`, or restore them with `dvc checkout`."
+            "Update the results with `twentyfold run`, or restore them with `dvc checkout`."
         )
     return table
 

@@ -1,0 +1,53 @@
+"""What a night found: kept in its tag, printed by `--json` and sent to the webhook."""
+
+from decimal import Decimal
+from typing import Literal, TypeAlias
+
+from twentyfold.schema import Record
+
+Status: TypeAlias = Literal["ok", "regression", "outage", "budget", "failed"]
+
+
+class GateCheck(Record):
+    """One model against one earlier result, on the tasks that both have."""
+
+    model: str
+    against: str
+    role: Literal["last good night", "baseline"]
+    tasks: int
+    before: float | None
+    after: float | None
+    """Both are pass rates among graded trials."""
+    p_value: float
+    regressed: bool
+    worst_tasks: list[str] = []
+    """The tasks whose pass rate fell most."""
+    changed_pins: list[str] = []
+
+
+class ModelNight(Record):
+    pass_at_1_graded: float | None
+    errors: int
+    not_run: int
+    complete: bool
+    warnings: list[str] = []
+
+
+class Night(Record):
+    format: int = 1
+    campaign: str
+    status: Status = "ok"
+    tag: str | None = None
+    spent_usd: Decimal = Decimal(0)
+    models: dict[str, ModelNight] = {}
+    checks: list[GateCheck] = []
+    problems: list[str] = []
+    """What kept the night from running, comparing or publishing in full."""
+
+    @property
+    def regressed(self) -> list[str]:
+        return list(dict.fromkeys(check.model for check in self.checks if check.regressed))
+
+    @property
+    def exit_status(self) -> int:
+        return {"ok": 0, "regression": 1}.get(self.status, 3)

@@ -1,0 +1,74 @@
+"""The few things that publishing asks of git. Paths are relative to the workspace."""
+
+import os
+import subprocess
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from twentyfold.errors import BadInput
+
+_NAMELESS = {
+    "GIT_AUTHOR_NAME": "Twentyfold",
+    "GIT_AUTHOR_EMAIL": "twentyfold@localhost",
+    "GIT_COMMITTER_NAME": "Twentyfold",
+    "GIT_COMMITTER_EMAIL": "twentyfold@localhost",
+}
+
+
+@dataclass(frozen=True)
+class Git:
+    workspace: Path
+
+    def ask(self, *arguments: str) -> bytes | None:
+        """What git prints, or None when it answers no."""
+        done = self._call(arguments)
+        return None if done.returncode else done.stdout
+
+    def run(self, *arguments: str, text: str = "", env: Mapping[str, str] | None = None) -> bytes:
+        done = self._call(arguments, text, env)
+        if done.returncode:
+            said = (done.stderr or done.stdout).decode(errors="replace").strip()
+            raise BadInput(f"{self.workspace}: `git {arguments[0]}` failed: {said}")
+        return done.stdout
+
+    def commit_of(self, ref: str) -> str | None:
+        found = self.ask("rev-parse", "-q", "--verify", "--end-of-options", f"{ref}^{{commit}}")
+        return found.decode().strip() if found else None
+
+    def read(self, commit: str, path: str) -> bytes | None:
+        return self.ask("cat-file", "blob", f"{commit}:./{path}")
+
+    def files(self, commit: str, paths: Sequence[str]) -> list[str]:
+        """The files that a commit has at or under `paths`."""
+        listed = self.run("ls-tree", "-r", "-z", "--name-only", commit, "--", *paths)
+        return [os.fsdecode(name) for name in listed.split(b"\0") if name]
+
+    def commit_only(self, paths: Sequence[str], message: str) -> None:
+        """Commit these files if they changed. Whatever else is staged stays staged."""
+        # Line-end conversion would change bytes whose hashes are in dvc.lock.
+        env = {**self._identity(), "GIT_CONFIG_PARAMETERS": "'core.autocrlf=false'"}
+        self.run("update-index", "--add", "--remove", "--", *paths, env=env)
+        if self.ask("diff", "--cached", "--quiet", "--", *paths) is None:
+            self.run("commit", "--only", "--quiet", "-m", message, "--", *paths, env=env)
+
+    def tag(self, name: str, message: str) -> None:
+        """Tag HEAD. Git refuses if the tag exists."""
+        self.run("tag", "-a", "--cleanup=verbatim", "-F-", name, text=message, env=self._identity())
+
+    def _identity(self) -> Mapping[str, str]:
+        """A name to sign with where none is configured, as on most CI machines."""
+        known = self.ask("var", "GIT_COMMITTER_IDENT") and self.ask("var", "GIT_AUTHOR_IDENT")
+        return {} if known else _NAMELESS
+
+    def _call(
+        self, arguments: Sequence[str], text: str = "", env: Mapping[str, str] | None = None
+    ) -> "subprocess.CompletedProcess[bytes]":
+        return subprocess.run(
+            ["git", "--literal-pathspecs", *arguments],
+            cwd=self.workspace,
+            env={**os.environ, **(env or {})},
+            input=text.encode(),
+            capture_output=True,
+            check=False,
+        )

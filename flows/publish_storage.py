@@ -1,0 +1,152 @@
+"""DVC's cache and remote: fetch the files that a lock file names, and push them."""
+
+import hashlib
+import json
+import logging
+import os
+import shutil
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from functools import cached_property
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+import yaml
+
+from twentyfold.errors import BadInput, CheckFailed, TwentyfoldError
+
+
+class PushFailed(TwentyfoldError):
+    """The remote did not take the data. Nothing is lost: it is in the local cache."""
+
+
+@contextmanager
+def dvc_repo(workspace: Path) -> Iterator[Any]:
+    os.environ.setdefault("DVC_NO_ANALYTICS", "1")
+    from dvc.exceptions import DvcException
+    from dvc.repo import Repo
+
+    logging.getLogger("dvc").setLevel(logging.CRITICAL)
+    try:
+        with Repo(str(workspace)) as repo:
+            yield repo
+    except DvcException as error:
+        raise BadInput(f"{workspace}: DVC says: {_causes(error)}") from None
+
+
+def locked_outputs(lock: bytes, place: str) -> dict[str, str]:
+    """Path -> MD5 of each output under results/. A folder's hash ends in `.dir`."""
+    try:
+        stages = yaml.safe_load(lock)["stages"].values()
+        outputs = {out["path"]: out["md5"] for stage in stages for out in stage.get("outs", [])}
+    except (yaml.YAMLError, LookupError, TypeError, AttributeError):
+        raise BadInput(f"{place}: dvc.lock is damaged. Restore it from git.") from None
+    return {path: str(md5) for path, md5 in outputs.items() if in_results(path)}
+
+
+def in_results(path: str) -> bool:
+    parts = PurePosixPath(path).parts
+    return parts[:1] == ("results",) and ".." not in parts
+
+
+def verify(file: Path, md5: str, name: str) -> None:
+    with file.open("rb") as stream:
+        found = hashlib.file_digest(stream, lambda: hashlib.md5(usedforsecurity=False)).hexdigest()
+    if found != md5.removesuffix(".dir"):
+        raise CheckFailed(
+            f"{name} has changed since it was published: "
+            f"dvc.lock says MD5 {md5}, and the stored file has {found}."
+        )
+
+
+class Storage(ExitStack):
+    """The workspace's own cache and remote, so that its local settings and paths apply."""
+
+    def __init__(self, workspace: Path, ref: str) -> None:
+        super().__init__()
+        self.workspace = workspace
+        self.ref = ref
+
+    @cached_property
+    def _repo(self) -> Any:
+        return self.enter_context(dvc_repo(self.workspace))
+
+    @cached_property
+    def _remote(self) -> Any:
+        if not self._repo.config["core"].get("remote"):
+            return None
+        return self._repo.cloud.get_remote_odb()
+
+    def restore(self, root: Path, path: str, md5: str, wanted: Callable[[str], bool]) -> None:
+        """Put an output under `root`, unless git already has, and check it either way."""
+        target = root / path
+        if not md5.endswith(".dir"):
+            if wanted(path) and not target.exists():
+                self._fetch(md5, target, path)
+            if target.exists():
+                verify(target, md5, f"{self.ref}: {path}")
+            return
+        listing = root / md5
+        if target.exists():
+            listing.write_text(_listing_of(target))
+        elif wanted(path):
+            self._fetch(md5, listing, path)
+        else:
+            return
+        verify(listing, md5, f"{self.ref}: {path}")
+        for entry in json.loads(listing.read_bytes()):
+            if in_results(inner := f"{path}/{entry['relpath']}"):
+                self.restore(root, inner, entry["md5"], lambda _: True)
+        listing.unlink()
+
+    def _fetch(self, md5: str, target: Path, path: str) -> None:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        cached = Path(self._repo.cache.local.oid_to_path(md5))
+        if cached.is_file():
+            shutil.copyfile(cached, target)
+            return
+        missing = f"{self.ref}: {path} is not in DVC's cache"
+        if self._remote is None:
+            raise BadInput(
+                f"{missing}, and there is no remote. Name one with `dvc remote add -d NAME URL`."
+            )
+        try:
+            self._remote.fs.get_file(self._remote.oid_to_path(md5), str(target))
+        except FileNotFoundError:
+            raise BadInput(
+                f"{missing} or in the remote ({self._remote.path}). Check the remote's URL, "
+                "or run `dvc push --all-tags` where the result was made."
+            ) from None
+        except Exception as error:  # Each kind of remote has errors of its own.
+            raise TwentyfoldError(f"{missing}, and the remote failed: {_causes(error)}") from None
+
+
+def push(workspace: Path, tags: Sequence[str] = ()) -> str | None:
+    """Push the data of the working tree and of `tags`. Returns the remote's name, if any."""
+    with dvc_repo(workspace) as repo:
+        remote: str | None = repo.config["core"].get("remote")
+        if not remote:
+            return None
+        try:
+            # Naming the pipeline leaves out any other data that the user tracks with DVC.
+            for revs in [None, *([tag] for tag in tags)]:
+                repo.push(targets=[str(workspace / "dvc.yaml")], revs=revs)
+        except Exception as error:  # Each kind of remote has errors of its own.
+            raise PushFailed(f"Could not push to DVC remote {remote}: {_causes(error)}") from None
+        return remote
+
+
+def _listing_of(folder: Path) -> str:
+    """What DVC hashes for a folder."""
+    files = {f.relative_to(folder).as_posix(): f for f in folder.rglob("*") if f.is_file()}
+    return json.dumps(
+        [
+            {"md5": hashlib.md5(f.read_bytes(), usedforsecurity=False).hexdigest(), "relpath": name}
+            for name, f in sorted(files.items())
+        ]
+    )
+
+
+def _causes(error: BaseException) -> str:
+    cause = f" ({_causes(error.__cause__)})" if error.__cause__ else ""
+    return f"{str(error) or type(error).__name__}{cause}"
