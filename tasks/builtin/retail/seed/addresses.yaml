@@ -1,0 +1,8 @@
+- {id: AD-11, customer_id: C-101, label: Home, line: "18 Tansy Court, Portland OR 97205"}
+- {id: AD-21, customer_id: C-102, label: Home, line: "402 Birchmere Avenue, Minneapolis MN 55408"}
+- {id: AD-31, customer_id: C-103, label: Home, line: "7 Larkfield Row, Raleigh NC 27601"}
+- {id: AD-41, customer_id: C-104, label: Home, line: "95 Ocotillo Bend, Albuquerque NM 87102"}
+- {id: AD-42, customer_id: C-104, label: Work, line: "1200 Kiln Street, Albuquerque NM 87104"}
+- {id: AD-43, customer_id: C-104, label: Work 2, line: "33 Foundry Lane, Santa Fe NM 87501"}
+- {id: AD-51, customer_id: C-105, label: Home, line: "61 Gullwing Road, Portland ME 04101"}
+- {id: AD-61, customer_id: C-106, label: Home, line: "240 Quillon Street, Chicago IL 60614"}

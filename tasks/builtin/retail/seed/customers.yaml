@@ -1,0 +1,6 @@
+- {id: C-101, name: Maren Okafor, email: maren.okafor@example.com, billing_zip: "97205", tier: plus}
+- {id: C-102, name: Tobias Lindqvist, email: tobias.l@example.com, billing_zip: "55408", tier: standard}
+- {id: C-103, name: Priya Raman, email: priya.raman@example.com, billing_zip: "27601", tier: standard}
+- {id: C-104, name: Diego Salcedo, email: d.salcedo@example.com, billing_zip: "87102", tier: plus}
+- {id: C-105, name: Hana Whitlock, email: hana.whitlock@example.com, billing_zip: "04101", tier: standard}
+- {id: C-106, name: Maren Okafor, email: m.okafor@example.com, billing_zip: "60614", tier: standard}

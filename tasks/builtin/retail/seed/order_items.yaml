@@ -1,0 +1,5 @@
+- {id: A-0911-1, order_id: A-0911, sku: THROW-WOOL, quantity: 1, unit_price_paid: 68.00}
+- {id: A-0934-1, order_id: A-0934, sku: MUG-STONE, quantity: 2, unit_price_paid: 14.00}
+- {id: A-0958-1, order_id: A-0958, sku: PAN-IRON, quantity: 1, unit_price_paid: 72.00}
+- {id: A-0972-1, order_id: A-0972, sku: TOWEL-LIN, quantity: 4, unit_price_paid: 16.00}
+- {id: A-1024-1, order_id: A-1024, sku: LAMP-ARC, quantity: 1, unit_price_paid: 129.00}

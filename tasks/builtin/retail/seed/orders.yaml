@@ -1,0 +1,5 @@
+- {id: A-0911, customer_id: C-101, address_id: AD-11, placed_on: 2026-01-05, status: delivered, shipping_fee: 0}
+- {id: A-0934, customer_id: C-102, address_id: AD-21, placed_on: 2026-01-12, status: delivered, shipping_fee: 7.50}
+- {id: A-0958, customer_id: C-103, address_id: AD-31, placed_on: 2026-01-19, status: delivered, shipping_fee: 7.50}
+- {id: A-0972, customer_id: C-105, address_id: AD-51, placed_on: 2026-01-26, status: delivered, shipping_fee: 7.50}
+- {id: A-1024, customer_id: C-106, address_id: AD-61, placed_on: 2026-03-02, status: shipped, shipping_fee: 7.50}

@@ -1,0 +1,5 @@
+- {id: P-0911, order_id: A-0911, amount: 68.00, made_on: 2026-01-05}
+- {id: P-0934, order_id: A-0934, amount: 35.50, made_on: 2026-01-12}
+- {id: P-0958, order_id: A-0958, amount: 79.50, made_on: 2026-01-19}
+- {id: P-0972, order_id: A-0972, amount: 71.50, made_on: 2026-01-26}
+- {id: P-1024, order_id: A-1024, amount: 136.50, made_on: 2026-03-02}

@@ -1,0 +1,14 @@
+- {sku: LAMP-ARC, name: Arc floor lamp, category: lighting, price: 129.00, stock: 14, warranty_months: 12}
+- {sku: THROW-WOOL, name: Wool throw, category: textiles, price: 68.00, stock: 22}
+- {sku: TOWEL-LIN, name: Linen hand towel, category: textiles, price: 16.00, stock: 80}
+- {sku: RUG-JUTE, name: Jute rug, category: textiles, price: 99.00, stock: 3, clearance: true}
+- {sku: MUG-STONE, name: Stoneware mug, category: tableware, price: 14.00, stock: 60}
+- {sku: BOWL-SERVE, name: Glazed serving bowl, category: tableware, price: 38.00, stock: 9}
+- {sku: VASE-ASH, name: Ash glaze vase, category: tableware, price: 49.00, stock: 0}
+- {sku: BOARD-NAME, name: Engraved cutting board, category: personalised, price: 55.00, stock: 40}
+- {sku: PAN-IRON, name: Cast iron pan, category: cookware, price: 59.00, stock: 17, warranty_months: 60}
+- {sku: BLEND-900, name: Countertop blender, category: appliances, price: 199.00, stock: 11, warranty_months: 24}
+- {sku: KETTLE-GN, name: Gooseneck kettle, category: appliances, price: 79.00, stock: 25, warranty_months: 24}
+- {sku: GRIND-BURR, name: Burr coffee grinder, category: appliances, price: 160.00, stock: 0, warranty_months: 24}
+- {sku: COFFEE-1K, name: House coffee beans, category: pantry, price: 28.00, stock: 200}
+- {sku: TEA-250, name: Breakfast tea, category: pantry, price: 12.00, stock: 150}

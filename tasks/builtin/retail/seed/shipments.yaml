@@ -1,0 +1,5 @@
+- {order_id: A-0911, promised_on: 2026-01-09, last_scan_on: 2026-01-09, last_scan: Delivered, delivered_on: 2026-01-09}
+- {order_id: A-0934, promised_on: 2026-01-16, last_scan_on: 2026-01-16, last_scan: Delivered, delivered_on: 2026-01-16}
+- {order_id: A-0958, promised_on: 2026-01-23, last_scan_on: 2026-01-22, last_scan: Delivered, delivered_on: 2026-01-22}
+- {order_id: A-0972, promised_on: 2026-01-30, last_scan_on: 2026-01-30, last_scan: Delivered, delivered_on: 2026-01-30}
+- {order_id: A-1024, promised_on: 2026-03-09, last_scan_on: 2026-03-08, last_scan: Left the sorting hub, delivered_on: null}

@@ -1,0 +1,3 @@
+- {id: T-1, customer_id: C-101, order_id: A-0911, status: solved, outcome: information_only, summary: Asked how to wash the throw}
+- {id: T-2, customer_id: C-106, order_id: A-1024, status: open, outcome: null, summary: Lamp has not arrived}
+- {id: T-3, customer_id: C-105, order_id: A-0972, status: open, outcome: null, summary: Wants a copy of the invoice}
