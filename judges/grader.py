@@ -1,0 +1,69 @@
+"""From a finished trial to its verdict."""
+
+from functools import partial
+
+from judges.effects import effects
+from judges.own_test import Judge, OwnTest, Ruling
+from judges.rubric import RubricJudge
+from judges.signatures import signature, weak_graders
+from twentyfold import delta
+from twentyfold.errors import TrialError, Trouble
+from twentyfold.messages import Message
+from twentyfold.suite import Baseline, Suite, Task
+from twentyfold.trial.record import Trial
+from twentyfold.verdict import RubricAnswer, Verdict
+
+
+class SuiteGrader:
+    """The suite's own test decides if there is one; otherwise no effects and all rubrics met."""
+
+    def __init__(self, suite: Suite, judge: RubricJudge | None) -> None:
+        self._suite = suite
+        self._judge = judge
+
+    async def grade(self, task: Task, baseline: Baseline, trial: Trial) -> Verdict:
+        if trial.end == "error":
+            kind = trial.error.kind if trial.error else Trouble.INTERNAL
+            raise TrialError(kind, "the trial ended in an error, so there is nothing to grade")
+        final = delta.apply(baseline.state, trial.delta)
+        comparison = await self._suite.compare(task, baseline.state, final)
+        found = effects(comparison) if comparison else []
+        judge = partial(self._judge.answer, task.id, trial.repeat) if self._judge else None
+        if checker := self._suite.checker(task):
+            system = [Message(role="system", text=text) for text in baseline.system]
+            result = await OwnTest(checker, system + trial.messages, final).result(judge)
+        elif comparison is None:
+            raise TrialError(Trouble.BROKEN_CHECK, "the task has no expected state and no test")
+        elif found:
+            result = Ruling(False, None, [])
+        else:
+            result = await _by_rubrics(task, trial.last_reply, judge)
+        asked = {rubric.question for rubric in result.rubrics}
+        unasked = [RubricAnswer(question=q, answer=None) for q in task.rubrics if q not in asked]
+        verdict = Verdict(
+            task=task.id,
+            domain=task.domain,
+            repeat=trial.repeat,
+            passed=result.passed,
+            effects=found,
+            rubrics=result.rubrics + unasked,
+            weak_graders=weak_graders(trial),
+            end=trial.end,
+            reason=result.reason,
+        )
+        if not verdict.passed:
+            verdict.signature = signature(
+                trial,
+                {tool.name for tool in baseline.tools},
+                change_required=bool(found if comparison else task.reference),
+                rubric_failed=result.judge_decided,
+            )
+        return verdict
+
+
+async def _by_rubrics(task: Task, reply: str, judge: Judge | None) -> Ruling:
+    if judge is None:
+        return Ruling(True, None, [])
+    rubrics = [RubricAnswer(question=q, answer=await judge(reply, q)) for q in task.rubrics]
+    passed = all(rubric.answer for rubric in rubrics)
+    return Ruling(passed, None, rubrics, judge_decided=not passed)

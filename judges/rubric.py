@@ -1,0 +1,102 @@
+"""Yes/no questions about a text, put to a judge model and paid for once."""
+
+import json
+import re
+from importlib.resources import files
+from typing import Protocol
+
+from twentyfold.errors import TrialError, Trouble
+from twentyfold.llm.policy import POLICY
+from twentyfold.messages import Chat, Message
+from twentyfold.schema import Json, digest
+from twentyfold.verdict import Judgement
+
+DEFAULT_PROMPT = files("judges").joinpath("rubric_prompt.txt").read_text(encoding="utf-8")
+ATTEMPTS = 3
+
+_REMINDER = "That could not be read as an answer. Reply with one word: yes or no."
+_THINKING = re.compile(r"\A.*</think>", re.DOTALL)
+_DECORATION = re.compile(r"[*_`\"'#{}]|</?answer>")
+_LABEL = r"(?:(?:the |my )?(?:final )?(?:answer|verdict)(?: is)?\s*:?\s*)?"
+_OPENING = re.compile(
+    rf"\A{_LABEL}(yes|no)[ \t]*(?:\Z|[\n.,!:;(\u2013\u2014]|- )(?!\s*(?:(?:and|or) )?(?:yes|no)\W*\Z)"
+)
+_CLOSING = re.compile(rf"(?:\n|[.!] )[ \t]*{_LABEL}(yes|no)[.!]?\Z")
+
+
+class JudgeMemory(Protocol):
+    def recall(self, task: str, repeat: int, key: str) -> Judgement | None:
+        """An earlier judgement that has an answer."""
+        ...
+
+    def remember(self, judgement: Judgement) -> None:
+        """Keep a judgement. One without an answer still holds requests that were paid for."""
+        ...
+
+
+class InMemoryJudgements:
+    """A JudgeMemory that lasts as long as the process."""
+
+    def __init__(self) -> None:
+        self.judgements: list[Judgement] = []
+        self._answered: dict[tuple[str, int, str], Judgement] = {}
+
+    def recall(self, task: str, repeat: int, key: str) -> Judgement | None:
+        return self._answered.get((task, repeat, key))
+
+    def remember(self, judgement: Judgement) -> None:
+        self.judgements.append(judgement)
+        if judgement.answer is not None:
+            self._answered[judgement.task, judgement.repeat, judgement.key] = judgement
+
+
+def read_answer(reply: str) -> bool | None:
+    """The yes or no that opens or closes a reply; None if there is neither, or both."""
+    plain = _DECORATION.sub("", _THINKING.sub("", reply).lower().replace("\r", "")).strip()
+    matches = (_OPENING.search(plain), _CLOSING.search(plain))
+    words = {match.group(1) for match in matches if match}
+    return words.pop() == "yes" if len(words) == 1 else None
+
+
+class RubricJudge:
+    """`identity` is whatever of the judge's settings could change an answer."""
+
+    def __init__(self, chat: Chat, prompt: str, identity: Json, memory: JudgeMemory) -> None:
+        self._chat = chat
+        self._prompt = prompt
+        self._identity = identity
+        self._memory = memory
+
+    async def answer(self, task: str, repeat: int, text: str, question: str) -> bool:
+        key = digest([self._identity, self._prompt, text, question])
+        known = self._memory.recall(task, repeat, key)
+        if known and known.replies and (answer := read_answer(known.replies[-1])) is not None:
+            return answer
+        judgement = Judgement(task=task, repeat=repeat, key=key, question=question)
+        try:
+            judgement.answer = await self._ask(text, judgement)
+        except TrialError as error:
+            if POLICY[error.kind].stops_model:
+                raise
+            raise TrialError(Trouble.BROKEN_JUDGE, f"the judge failed: {error}") from error
+        finally:
+            self._memory.remember(judgement)
+        if judgement.answer is None:
+            raise TrialError(
+                Trouble.BROKEN_JUDGE,
+                f"the judge said neither yes nor no in {ATTEMPTS} tries; "
+                f"its last reply was {judgement.replies[-1][:200]!r}",
+            )
+        return judgement.answer
+
+    async def _ask(self, text: str, judgement: Judgement) -> bool | None:
+        # As a JSON string, the text has no way to close its own quotation.
+        case = json.dumps({"text": text, "question": judgement.question}, ensure_ascii=False)
+        messages = [Message(role="system", text=self._prompt), Message(role="user", text=case)]
+        for _ in range(ATTEMPTS):
+            reply = await self._chat.reply(messages, [], judgement.requests)
+            judgement.replies.append(reply.text)
+            if (answer := read_answer(reply.text)) is not None:
+                return answer
+            messages = [messages[0], Message(role="user", text=f"{case}\n\n{_REMINDER}")]
+        return None
