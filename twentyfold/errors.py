@@ -23,6 +23,8 @@ class Trouble(StrEnum):
     WRONG_KEY = "wrong_key"
     UNKNOWN_MODEL = "unknown_model"
     EMPTY_WALLET = "empty_wallet"
+    WRONG_SETTING = "wrong_setting"
+    UNREACHABLE = "unreachable"
     SEARCH_OUTAGE = "search_outage"
     TOOL_SERVER = "tool_server"
     AGENT_PROCESS = "agent_process"

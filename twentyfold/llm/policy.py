@@ -29,6 +29,8 @@ POLICY: dict[Trouble, Rule] = {
     Trouble.WRONG_KEY: Rule(stops_model=True),
     Trouble.UNKNOWN_MODEL: Rule(stops_model=True),
     Trouble.EMPTY_WALLET: Rule(stops_model=True),
+    Trouble.WRONG_SETTING: Rule(stops_model=True),
+    Trouble.UNREACHABLE: Rule(retry=True, stops_model=True),
     Trouble.SEARCH_OUTAGE: Rule(),
     Trouble.TOOL_SERVER: Rule(),
     Trouble.AGENT_PROCESS: Rule(),
