@@ -13,6 +13,11 @@ from twentyfold.errors import BadInput
 M = TypeVar("M", bound=BaseModel)
 
 
+def cache_folder() -> Path:
+    """For what is only slow to make again; it may be deleted at any time."""
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "twentyfold"
+
+
 @contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:
     """A file that takes the place of `path` only once it is complete and on disk."""

@@ -1,0 +1,1 @@
+"""Policy search for tool servers that expect Typesense."""
