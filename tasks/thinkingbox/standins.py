@@ -1,0 +1,103 @@
+"""Run a suite's own test functions against small stand-ins for what they import."""
+
+import builtins
+import pickle
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from types import SimpleNamespace
+from typing import Any
+
+from tasks.thinkingbox.dataset import Case
+from twentyfold.messages import Message
+from twentyfold.schema import Json
+from twentyfold.suite import Ask, Checker
+from twentyfold.trial.episode import parse_arguments
+from twentyfold.trial.record import last_reply
+
+
+@dataclass
+class Text:
+    role: str
+    content: str
+    metadata: dict[str, Json] = field(default_factory=dict)
+
+
+@dataclass
+class TestContext:
+    response: str
+    effects: dict[str, Json]
+    tool_calls: list[SimpleNamespace]
+    tool_direct_responses: list[str]
+    messages: list[Text]
+
+    def query(self) -> str:
+        return next(m.content for m in self.messages if m.role == "user")
+
+
+@dataclass
+class Judge:
+    ask: Ask
+
+    def text_yesno(self, text: str, question: str) -> bool:
+        return self.ask(text, question)
+
+    def yesno(self, question: str) -> bool:
+        return self.ask("", question)
+
+    def compare_yesno(self, first: str, second: str, question: str) -> bool:
+        return self.ask(f"First text:\n{first}\n\nSecond text:\n{second}", question)
+
+
+_EXPORTS = SimpleNamespace(Judge=Judge, TestContext=TestContext, Text=Text)
+
+
+def _import(name: str, *arguments: Any, **options: Any) -> Any:
+    # Scoped to the test files, so an installed ThinkingBox is neither needed nor disturbed.
+    if name.startswith("thinkingbox.common"):
+        return _EXPORTS
+    return builtins.__import__(name, *arguments, **options)
+
+
+def _run(case: Case, **names: object) -> dict[str, Any]:
+    quiet = vars(builtins) | {"__import__": _import, "print": lambda *_, **__: None}
+    namespace: dict[str, Any] = {"__name__": __name__, "__builtins__": quiet, **names}
+    # Level 0 keeps the assertions, which are the verdict, even under `python -O`.
+    exec(compile(case.module, str(case.path), "exec", optimize=0), namespace)
+    return namespace
+
+
+class Checkers:
+    def __init__(self) -> None:
+        self._modules: dict[object, dict[str, Any]] = {}
+
+    def for_case(self, case: Case) -> Checker:
+        def check(messages: Sequence[Message], state: Json, ask: Ask) -> None:
+            context, judge = _context(messages, state), Judge(ask)
+            if case.function is None:
+                _run(case, x=context, judge=judge)
+                return
+            if case.path not in self._modules:
+                self._modules[case.path] = _run(case)
+            self._modules[case.path][case.function](context, judge)
+
+        return check
+
+
+def _context(messages: Sequence[Message], state: Json) -> TestContext:
+    calls = []
+    for position, message in enumerate(messages):
+        for offset, call in enumerate(message.calls, position + 1):
+            answered = offset < len(messages) and messages[offset].role == "tool"
+            content = messages[offset].text if answered else ""
+            made = SimpleNamespace(
+                name=call.name, arguments=parse_arguments(call) or {}, id=call.id
+            )
+            result = SimpleNamespace(name=call.name, content=content, id=call.id)
+            calls.append(SimpleNamespace(tool_call=made, tool_response=result))
+    return TestContext(
+        response=last_reply(list(messages)),
+        effects=pickle.loads(pickle.dumps(state)),  # A fast copy: tests may change what they get.
+        tool_calls=calls,
+        tool_direct_responses=[m.text for m in messages if m.direct],
+        messages=[Text(m.role, m.text) for m in messages if m.role != "tool" and m.text],
+    )

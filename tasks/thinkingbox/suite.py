@@ -1,0 +1,231 @@
+"""A ThinkingBox checkout as a Suite."""
+
+from collections.abc import AsyncIterator, Mapping
+from contextlib import AsyncExitStack, asynccontextmanager
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+
+from tasks.thinkingbox import servers, states
+from tasks.thinkingbox.dataset import (
+    AgentFile,
+    Case,
+    Scenario,
+    ToolEntry,
+    merged,
+    read_cases,
+    read_file,
+)
+from tasks.thinkingbox.release import BUNDLE, modified_files, read_release
+from tasks.thinkingbox.standins import Checkers
+from twentyfold.bundle import hash_files
+from twentyfold.errors import BadInput
+from twentyfold.messages import Tool
+from twentyfold.sandbox.connection import Connection
+from twentyfold.sandbox.forks import Program
+from twentyfold.sandbox.schemas import for_agent
+from twentyfold.sandbox.search.front import SearchFront, Tap
+from twentyfold.sandbox.stateful import RESERVED, StatefulServer
+from twentyfold.schema import Json, digest
+from twentyfold.suite import (
+    Baseline,
+    Call,
+    Checker,
+    Comparison,
+    Session,
+    SuiteIdentity,
+    SuiteSettings,
+    Task,
+    ToolResult,
+)
+
+
+class ThinkingBoxSuite:
+    def __init__(self, root: Path, settings: SuiteSettings, workspace: Path) -> None:
+        self._root = root = root.resolve()
+        self._settings = settings
+        self._release = release = read_release(root, settings.release)
+        self.clock = None if settings.clock == "wall" else settings.clock or release.made
+        listed = release.task_ids
+        files = {task.partition(":")[0] for task in settings.select(listed)} if listed else None
+        cases = read_cases(root, files)
+        self._task_count = len(listed or cases)
+        chosen = settings.select(listed or list(cases))
+        if absent := [task for task in chosen if task not in cases]:
+            raise BadInput(f"{root}: the release lists {absent[0]}, which no file defines. Add it.")
+        if not chosen:
+            raise BadInput(f"{root}/dataset/test_case defines no task. Add one.")
+        self._cases = {task: cases[task] for task in chosen}
+        self._agent = read_file(_agent_file(root), AgentFile)
+        self._scenarios = {
+            name: read_file(root / "dataset" / "scenario" / f"{name}.yaml", Scenario)
+            for name in dict.fromkeys(case.config.scenario for case in self._cases.values())
+        }
+        self._python = servers.interpreter(settings, workspace)
+        names = dict.fromkeys(name for task in chosen for name in self._configs(task))
+        self._programs = servers.read_servers(root, names, self._python, settings.tool_timeout)
+        self._front = SearchFront(settings.typesense)
+        self._servers = {
+            name: StatefulServer(program, self.clock, self._front)
+            for name, program in self._programs.items()
+        }
+        self._checkers = Checkers()
+        backend = digest([hash_files(root, "servers", "support"), self._clock_pin])
+        shared = {
+            name: digest([backend, self._agent.model_dump(), scenario.model_dump()])
+            for name, scenario in self._scenarios.items()
+        }
+        self.tasks = [self._task(c, shared[c.config.scenario]) for c in self._cases.values()]
+
+    @property
+    def _clock_pin(self) -> str:
+        return self.clock.isoformat() if self.clock else "wall"
+
+    def _configs(self, task: str) -> dict[str, Json]:
+        config = self._cases[task].config
+        return merged(self._scenarios[config.scenario].world_state, config.init)
+
+    def _searches(self, task: str) -> bool:
+        return any((config or {}).get("sources") for config in self._configs(task).values())
+
+    def _task(self, case: Case, shared: str) -> Task:
+        config = case.config
+        configs = [c or {} for c in self._configs(case.id).values()]
+        golden = [c.get("golden_test_case") or {} for c in configs]
+        steps = [s for g in golden for s in g.get("tool_interactions", []) if s.get("tool")]
+        typesense = self._searches(case.id) and self._settings.typesense is not None
+        return Task(
+            id=case.id,
+            domain=config.scenario,
+            fingerprint=digest([shared, config.model_dump(exclude_defaults=True), typesense]),
+            user_context=config.user_context or "",
+            reference=tuple(Call(step["tool"], step.get("parameters") or {}) for step in steps),
+            rubrics=tuple(question for c in configs for question in c.get("rubrics_yesno") or []),
+            max_user_turns=config.max_user_sim_turns,
+            max_steps=config.max_agent_sim_turns,
+        )
+
+    def identity(self) -> SuiteIdentity:
+        programs = self._programs.values()
+        identity = SuiteIdentity(
+            format="thinkingbox",
+            release=self._settings.release,
+            commit=self._release.commit,
+            modified=modified_files(self._root) if self._release.commit else [],
+            files=hash_files(self._root, *BUNDLE),
+            clock=self._clock_pin,
+            task_count=self._task_count,
+            packages=servers.packages(self._root, self._python, programs),
+            backend="processes",
+            own_server=not all(isinstance(p, Program) and p.is_python for p in programs),
+        )
+        if any(map(self._searches, self._cases)):
+            identity.search = "typesense" if self._settings.typesense else "embedded"
+        return identity
+
+    async def validate(self) -> None:
+        """Nothing to refuse: the suite's own tests decide, even where a reference call fails."""
+
+    async def prepare(self, task: Task) -> Baseline:
+        config = self._cases[task.id].config
+        scenario = self._scenarios[config.scenario]
+        offered: dict[str, Tool] = {}
+        state = {}
+        for name, server_config in self._configs(task.id).items():
+            async with self._servers[name].started(task.id, server_config or {}) as started:
+                offered = {tool.name: tool for tool in started.tools} | offered
+                state[name] = started.effects
+        visible = {e.name: e for e in scenario.tools if not e.name.startswith(RESERVED)}
+        builtin = [
+            Tool(name=e.name, description=e.description, parameters=for_agent(e.input_schema))
+            for e in self._agent.builtin_tools
+        ]
+        tools = [_adjusted(t, e) for t, e in zip(builtin, self._agent.builtin_tools, strict=True)]
+        tools += [_adjusted(t, visible[name]) for name, t in offered.items() if name in visible]
+        extra = [t for t in (scenario.bot_instructions, config.bot_instructions) if t is not None]
+        return Baseline(
+            task=task.id,
+            domain=task.domain,
+            system=[self._agent.system_instructions, *filter(None, ["\n".join(extra)])],
+            tools=tools,
+            opening=config.query,
+            state=state,
+            uses_search=self._searches(task.id),
+        )
+
+    @asynccontextmanager
+    async def open(
+        self, task: Task, *, clock: datetime | None = None, searches: list[Json] | None = None
+    ) -> AsyncIterator[Session]:
+        async with AsyncExitStack() as stack:
+            tap = await stack.enter_async_context(
+                self._front.tap([] if searches is None else searches)
+            )
+            stack.callback(tap.forget)
+            links = {}
+            for name, config in self._configs(task.id).items():
+                server = self._servers[name]
+                started = await stack.enter_async_context(server.started(task.id, config or {}))
+                session = server.session(task.id, config or {}, clock, tap)
+                links[name] = _Link(server, started.tools, await stack.enter_async_context(session))
+            yield _Session(links, tap)
+
+    async def compare(self, task: Task, start: Json, final: Json) -> Comparison | None:
+        return states.comparison(start, final)
+
+    def checker(self, task: Task) -> Checker:
+        return self._checkers.for_case(self._cases[task.id])
+
+    async def aclose(self) -> None:
+        for server in self._servers.values():
+            server.close()
+        await self._front.aclose()
+
+
+@dataclass(frozen=True)
+class _Link:
+    server: StatefulServer
+    tools: list[Tool]
+    connection: Connection
+
+
+@dataclass(frozen=True)
+class _Session:
+    links: Mapping[str, _Link]
+    tap: Tap
+
+    async def call(self, name: str, arguments: dict[str, Json]) -> ToolResult:
+        for link in self.links.values():
+            if not name.startswith(RESERVED) and any(tool.name == name for tool in link.tools):
+                result = await link.connection.call(name, arguments)
+                self.tap.raise_outage()
+                return result
+        return ToolResult(f"Error: there is no tool named {name!r}.", True)
+
+    async def state(self) -> Json:
+        return {
+            name: await link.server.effects(link.connection, link.tools)
+            for name, link in self.links.items()
+        }
+
+
+def _agent_file(root: Path) -> Path:
+    folder = root / "dataset" / "agent"
+    files = sorted(folder.glob("*.yaml"))
+    return files[0] if len(files) == 1 else folder / "think.yaml"
+
+
+def _adjusted(tool: Tool, entry: ToolEntry) -> Tool:
+    described = entry.override_arg_description or {}
+    properties = {
+        name: schema | {"description": described[name]} if name in described else schema
+        for name, schema in tool.parameters["properties"].items()
+    }
+    override = entry.override_description
+    return Tool(
+        name=tool.name,
+        description=tool.description if override is None else override,
+        parameters=tool.parameters | {"properties": properties},
+        ends_trial=entry.is_end_turn,
+        direct_response=entry.direct_response,
+    )
