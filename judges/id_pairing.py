@@ -6,7 +6,7 @@ left over, so it shapes the explanation of a failure and never the verdict.
 
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 from judges.isomorphism import Graphs
 from judges.outcome import NewId, Outcome
@@ -14,6 +14,13 @@ from twentyfold.suite import Row
 
 Traits: TypeAlias = frozenset[Hashable]
 Groups: TypeAlias = dict[tuple[str, Traits], list[NewId]]
+
+
+class _Link(NamedTuple):
+    """A row that holds generated ids: what it says without them, and where each one stands."""
+
+    shape: Hashable
+    places: dict[NewId, list[str]]
 
 
 def pair_ids(expected: Outcome, final: Outcome) -> dict[NewId, NewId]:
@@ -33,19 +40,45 @@ def pair_ids(expected: Outcome, final: Outcome) -> dict[NewId, NewId]:
 
 
 def _exact_pairs(expected: Outcome, final: Outcome) -> dict[NewId, NewId]:
+    left, right = _links(expected), _links(final)
+    pairs = _twins(left, right, {})
+    paired = set(pairs.values())
+    left = [link for link in left if next(iter(link.places)) not in pairs]
+    right = [link for link in right if next(iter(link.places)) not in paired]
+    # One odd row spoils the match of all that is connected to it. Overlook it and try again.
+    ours, theirs = Counter(link.shape for link in left), Counter(link.shape for link in right)
+    if len(ours - theirs) == len(theirs - ours) == 1:
+        (lacking,), (surplus,) = ours - theirs, theirs - ours
+        if lacking not in theirs or surplus not in ours:
+            pairs |= _twins(left, right, {surplus: lacking})
+    return pairs
+
+
+def _links(outcome: Outcome) -> list[_Link]:
+    links = []
+    for table, row in outcome.linked_rows():
+        places = defaultdict(list)
+        for place, new in outcome.mentions(table, row):
+            places[new].append(place)
+        cells = outcome.cells(table, row, lambda _: "")
+        links.append(_Link((table, frozenset(cells.items())), places))
+    return links
+
+
+def _twins(
+    left: list[_Link], right: list[_Link], aliases: dict[Hashable, Hashable]
+) -> dict[NewId, NewId]:
     graphs = Graphs()
     ids: dict[int, NewId] = {}
-    for is_left, outcome in ((True, expected), (False, final)):
-        vertices = {new: graphs.add(is_left, new.table) for new in outcome.new_ids}
-        ids |= {vertex: new for new, vertex in vertices.items()}
-        for table, row in outcome.linked_rows():
-            shape = frozenset(outcome.cells(table, row, lambda _: "").items())
-            vertex = graphs.add(is_left, (table, shape))
-            places = defaultdict(list)
-            for place, new in outcome.mentions(table, row):
-                places[new].append(place)
-            for new, found in places.items():
-                graphs.join(vertex, vertices[new], repr(sorted(found)))
+    for is_left, links in ((True, left), (False, right)):
+        vertices: dict[NewId, int] = {}
+        for link in links:
+            row = graphs.add(is_left, aliases.get(link.shape, link.shape))
+            for new, places in link.places.items():
+                if new not in vertices:
+                    vertices[new] = graphs.add(is_left, new.table)
+                    ids[vertices[new]] = new
+                graphs.join(row, vertices[new], repr(sorted(places)))
     return {ids[one]: ids[other] for one, other in graphs.twins().items() if one in ids}
 
 

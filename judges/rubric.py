@@ -19,7 +19,8 @@ _THINKING = re.compile(r"\A.*</think>", re.DOTALL)
 _DECORATION = re.compile(r"[*_`\"'#{}]|</?answer>")
 _LABEL = r"(?:(?:the |my )?(?:final )?(?:answer|verdict)(?: is)?\s*:?\s*)?"
 _OPENING = re.compile(
-    rf"\A{_LABEL}(yes|no)[ \t]*(?:\Z|[\n.,!:;(\u2013\u2014]|- )(?!\s*(?:(?:and|or) )?(?:yes|no)\W*\Z)"
+    rf"\A{_LABEL}(yes|no)[ \t]*(?:\Z|[\n.,!:;(\u2013\u2014]|- )"
+    r"(?!\s*(?:(?:and|or) )?(?:yes|no)\W*\Z)"
 )
 _CLOSING = re.compile(rf"(?:\n|[.!] )[ \t]*{_LABEL}(yes|no)[.!]?\Z")
 
