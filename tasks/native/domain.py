@@ -1,0 +1,156 @@
+"""One domain folder: its settings, then its texts, tables, tools and seed."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from pathlib import Path
+
+from sqlalchemy import Connection, MetaData
+from sqlalchemy.exc import SQLAlchemyError
+
+from tasks.native import schema, seeding
+from tasks.native.articles import search_tool
+from tasks.native.folders import DOMAIN_FILE, YAML, files_by_stem, is_incidental
+from tasks.native.format import DomainFile, ExistingDatabase
+from tasks.native.modules import Modules
+from tasks.native.rows import WrittenRow, seed_rows, way_out
+from tasks.native.rules import table_rules
+from tasks.native.server import OwnServer
+from tasks.native.written import children, keep_text
+from twentyfold import bundle
+from twentyfold.documents import load_yaml, read_text
+from twentyfold.errors import BadInput
+from twentyfold.sandbox.sql import Template, cause, is_outage
+from twentyfold.sandbox.sql_state import StateReader
+from twentyfold.sandbox.sql_tools import SqlTool
+from twentyfold.schema import digest
+from twentyfold.suite import TableRules
+
+
+@dataclass(frozen=True)
+class Surroundings:
+    """What params.yaml decides for every domain."""
+
+    workspace: Path
+    backend: str
+    python: str
+
+
+class Outline:
+    """What is known of a domain without running any of its code."""
+
+    def __init__(self, folder: Path, surroundings: Surroundings) -> None:
+        self.folder = folder
+        self.document = load_yaml(folder / DOMAIN_FILE)
+        if server := children(self.document.root).get("server"):
+            keep_text(self.document.data["server"], server, "command", "env")
+        self.settings = self.document.validate(DomainFile)
+        self.name = self.settings.name or folder.resolve().name
+        stems = files_by_stem(folder / "tasks", YAML)
+        self.task_files = {f"{self.name}/{stem}": path for stem, path in stems.items()}
+        self.server = self.settings.server and OwnServer(
+            self.settings.server, self.document, surroundings.python
+        )
+        self._surroundings = surroundings
+        self._script: str | None = None
+
+    @property
+    def script(self) -> str:
+        """The SQL that makes its tables; empty when they come from models."""
+        if self._script is None:
+            source, around = self.settings.schema_, self._surroundings
+            if isinstance(source, ExistingDatabase):
+                self._script = schema.script_from_database(
+                    source, self.document, around.backend, around.workspace
+                )
+            else:
+                self._script = schema.script_from_file(self.folder / source) if source else ""
+        return self._script
+
+    def files(self) -> dict[str, str]:
+        """Path from the folder -> hash, for all that its trials and their verdicts depend on."""
+        files = bundle.hash_files(self.folder) | (self.server.sources() if self.server else {})
+        if self.settings.schema_:
+            files["(schema)"] = digest(self.script)
+        return {name: files[name] for name in sorted(files) if not is_incidental(Path(name).name)}
+
+
+@dataclass(frozen=True)
+class Layout:
+    """What is known once the tables exist."""
+
+    metadata: MetaData
+    rules: dict[str, TableRules]
+    read_state: StateReader
+
+
+class Domain:
+    layout: Layout
+    """Set when a back end first builds `template`."""
+
+    def __init__(self, outline: Outline) -> None:
+        self.outline = outline
+        folder, settings = outline.folder, outline.settings
+        self.policy = read_text(folder / "policy.md").strip()
+        shaping = {
+            name: value
+            for name, value in outline.files().items()
+            if name not in (DOMAIN_FILE, "policy.md") and not name.startswith("tasks/")
+        }
+        server = settings.server and [settings.server.command, settings.server.env]
+        self.fingerprint = digest([shaping, self.policy, server])
+        modules = Modules(folder, digest(shaping))
+        if not (settings.schema_ or modules.has("models")):
+            raise BadInput(f"{folder}: no tables. Add models.py, or `schema` in {DOMAIN_FILE}.")
+        if not (settings.server or modules.has("tools")):
+            raise BadInput(f"{folder}: no tools. Add tools.py, or `server` in {DOMAIN_FILE}.")
+        self._models = None if settings.schema_ else modules.metadata()
+        self.tools = {} if settings.server else modules.tools()
+        self.search = self._search_tool(self.tools)
+        self.tools |= self.search
+        self._seed_files = files_by_stem(folder / "seed", (*YAML, ".csv"))
+        self.template = Template(outline.script, self._fill)
+
+    def _search_tool(self, taken: Collection[str]) -> dict[str, SqlTool]:
+        folder = self.outline.folder / "articles"
+        files = files_by_stem(folder, (".md", ".txt"))
+        if not files:
+            return {}
+        search = SqlTool(search_tool({name: read_text(p).strip() for name, p in files.items()}))
+        if search.name in taken:
+            raise BadInput(f"{folder}: articles add a tool named {search.name}. Rename your own.")
+        return {search.name: search}
+
+    def _fill(self, connection: Connection) -> None:
+        outline = self.outline
+        metadata = self._create_tables(connection) if self._models else schema.reflect(connection)
+        if not metadata.tables:
+            raise outline.document.error(["schema"], "it has no tables. Check that it is the one.")
+        connection.commit()
+        rules = table_rules(metadata, outline.settings.tables, outline.document)
+        writes = seeding.plan(connection, metadata, self._seed(metadata))
+        seeding.apply(connection, writes, outline.folder / "seed")
+        if not hasattr(self, "layout"):
+            self.layout = Layout(metadata, rules, StateReader(metadata, connection.dialect))
+
+    def _create_tables(self, connection: Connection) -> MetaData:
+        assert self._models
+        try:
+            self._models.create_all(connection, checkfirst=connection.dialect.name != "sqlite")
+        except SQLAlchemyError as error:
+            if is_outage(error):
+                raise
+            raise BadInput(
+                f"{self.outline.folder / 'models.py'}: {connection.dialect.name} cannot create "
+                f"these tables ({cause(error)}). Change them, or suite.postgres_url_env."
+            ) from None
+        return self._models
+
+    def _seed(self, metadata: MetaData) -> dict[str, list[WrittenRow]]:
+        rows = {}
+        for name, path in self._seed_files.items():
+            if name not in metadata.tables:
+                raise BadInput(
+                    f"{path}: there is no table `{name}`. {way_out(name, metadata.tables)}"
+                )
+            rows[name] = seed_rows(path, [str(c.name) for c in metadata.tables[name].columns])
+        return rows

@@ -1,0 +1,22 @@
+"""The JSON Schemas for editors. After changing a format: python -m tasks.native.editor_schemas"""
+
+import json
+
+from tasks.native.format import DomainFile, TaskFile
+from tasks.native.starter import SCHEMAS
+
+_DIALECT = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
+
+
+def editor_schemas() -> dict[str, str]:
+    """File name -> text."""
+    models = {"domain.schema.json": DomainFile, "task.schema.json": TaskFile}
+    return {
+        name: json.dumps(_DIALECT | model.model_json_schema(), indent=2) + "\n"
+        for name, model in models.items()
+    }
+
+
+if __name__ == "__main__":
+    for name, text in editor_schemas().items():
+        (SCHEMAS / name).write_text(text, encoding="utf-8")

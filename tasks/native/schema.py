@@ -1,0 +1,106 @@
+"""Tables from an existing schema: a .sql file, or a database that is only ever read."""
+
+import os
+import re
+import shutil
+import sqlite3
+import subprocess
+import warnings
+from contextlib import closing
+from pathlib import Path
+
+from sqlalchemy import URL, Connection, MetaData, inspect, make_url
+from sqlalchemy.exc import ArgumentError, SAWarning
+
+from tasks.native.format import ExistingDatabase
+from twentyfold.documents import Document, read_text
+from twentyfold.errors import BadInput
+from twentyfold.secrets import redact, remember, secret
+
+_PSQL_GUARD = re.compile(r"^\\(un)?restrict .*$", re.MULTILINE)
+_BEYOND_SCHEMA = re.compile(
+    r"^[ \t]*(\\[a-z]+|(create|alter|drop)\s+(database|role|user|system)\b|copy .* from stdin)",
+    re.IGNORECASE | re.MULTILINE,
+)
+# What differs between two dumps of one schema by different versions of pg_dump.
+_DUMP_NOISE = re.compile(r"^(-- Dumped .*|SET \w+_timeout = 0;)\n", re.MULTILINE)
+_PLACE = ("schema", "url_env")
+
+
+def script_from_file(path: Path) -> str:
+    script = _PSQL_GUARD.sub("", read_text(path))
+    if found := _BEYOND_SCHEMA.search(script):
+        line = script.count("\n", 0, found.start()) + 1
+        raise BadInput(
+            f"{path}:{line}: `{found[1][:40]}` has no place in a schema file, which runs inside a "
+            "new database. Remove it, or dump with `pg_dump --schema-only --no-owner --no-acl`."
+        )
+    return script
+
+
+def script_from_database(
+    source: ExistingDatabase, document: Document, backend: str, workspace: Path
+) -> str:
+    try:
+        url = make_url(secret(source.url_env, f"{document.path}: schema.url_env"))
+    except (ArgumentError, ValueError):
+        url = URL.create("unknown")
+    remember(url.password or "")
+    kind = url.get_backend_name().replace("postgresql", "postgres")
+    if kind not in ("postgres", "sqlite"):
+        raise document.error(_PLACE, f"set {source.url_env} to a postgresql:// or sqlite:/// URL.")
+    if not backend.startswith(kind):
+        raise document.error(
+            _PLACE,
+            "trials must run on the same kind of database as this one. "
+            f"{'Set' if kind == 'postgres' else 'Remove'} suite.postgres_url_env in params.yaml.",
+        )
+    try:
+        return _dump(url) if kind == "postgres" else _statements(workspace / (url.database or ""))
+    except (OSError, sqlite3.Error, subprocess.TimeoutExpired) as error:
+        problem = f"its schema could not be read ({error}). Check {source.url_env}, or use a file."
+        raise document.error(_PLACE, redact(problem)) from None
+
+
+def _statements(path: Path) -> str:
+    with closing(sqlite3.connect(f"{path.resolve().as_uri()}?mode=ro", uri=True)) as source:
+        found = source.execute(
+            "SELECT sql FROM sqlite_master WHERE sql IS NOT NULL AND name NOT GLOB 'sqlite_*'"
+            " ORDER BY type != 'table', type = 'trigger', name"
+        )
+        return "".join(f"{statement}\n;\n" for (statement,) in found)
+
+
+def _dump(url: URL) -> str:
+    """pg_dump reads in a read-only transaction, and brings types, views and triggers along."""
+    program = shutil.which("pg_dump")
+    if not program:
+        raise OSError("pg_dump is not on PATH; it comes with PostgreSQL's client programs")
+    public = URL.create(
+        "postgresql", url.username, None, url.host, url.port, url.database, url.query
+    )
+    options = ["--schema-only", "--no-owner", "--no-acl", "--no-tablespaces", "--no-password"]
+    options += ["--no-publications", "--no-subscriptions", "--no-comments", "--encoding=UTF8"]
+    password = {"PGPASSWORD": url.password} if url.password else {}  # Kept out of `ps`.
+    done = subprocess.run(
+        [program, *options, f"--dbname={public}"],
+        env={"PGCONNECT_TIMEOUT": "10"} | os.environ | password,
+        capture_output=True,
+        timeout=300,
+    )
+    if done.returncode:
+        raise OSError(" ".join(done.stderr.decode(errors="replace").split()))
+    return _DUMP_NOISE.sub("", _PSQL_GUARD.sub("", done.stdout.decode()))
+
+
+def reflect(connection: Connection) -> MetaData:
+    """Every table; one outside the default schema is named `schema.table`."""
+    metadata = MetaData()
+    inspector = inspect(connection)
+    others = set(inspector.get_schema_names())
+    others -= {inspector.default_schema_name, "information_schema"}
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", SAWarning)  # A type it does not know is read as text.
+        for schema in [None, *sorted(others)]:
+            metadata.reflect(connection, schema=schema)
+    return metadata

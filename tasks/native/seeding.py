@@ -1,0 +1,167 @@
+"""Write seed rows and a task's rows to a database, blaming the right line when it refuses."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import groupby
+from pathlib import Path
+from typing import Any
+
+from sqlalchemy import Connection, MetaData, Table, select, text
+from sqlalchemy.exc import StatementError
+from sqlalchemy.schema import sort_tables_and_constraints
+
+from tasks.native.rows import WrittenRow, way_out
+from tasks.native.values import convert
+from twentyfold.errors import BadInput
+from twentyfold.sandbox.sql import cause, is_outage
+
+
+@dataclass(frozen=True)
+class Write:
+    """A typed row, to insert or to lay over the row that has its key."""
+
+    table: Table
+    values: dict[str, Any]
+    place: str
+    updates: bool = False
+
+    @property
+    def key(self) -> tuple[Any, ...] | None:
+        key = tuple(self.values.get(column.key) for column in self.table.primary_key)
+        return key if key and None not in key else None
+
+    def run(self, connection: Connection) -> None:
+        if self.updates:
+            same = [column == self.values[column.key] for column in self.table.primary_key]
+            changes = {k: v for k, v in self.values.items() if not self.table.c[k].primary_key}
+            if changes:
+                connection.execute(self.table.update().where(*same), changes)
+        else:
+            connection.execute(self.table.insert(), self.values)
+
+
+def plan(
+    connection: Connection, metadata: MetaData, rows: Mapping[str, Iterable[WrittenRow]]
+) -> list[Write]:
+    """The writes that add `rows` to what the database holds, parents first."""
+    writes = []
+    for table, _ in sort_tables_and_constraints(list(metadata.tables.values())):
+        if table is None or table.key not in rows:
+            continue
+        keys = connection.execute(select(*table.primary_key)) if len(table.primary_key) else ()
+        existing = {tuple(key) for key in keys}
+        seen: dict[tuple[Any, ...], int] = {}
+        for row in rows[table.key]:
+            write = Write(table, _typed(row, table), f"{row.path}:{row.line}")
+            if write.key in seen:
+                raise BadInput(
+                    f"{write.place}: the row on line {seen[write.key]} has the same key. "
+                    "Give each row its own."
+                )
+            if write.key:
+                seen[write.key] = row.line
+            writes.append(replace(write, updates=True) if write.key in existing else write)
+    return writes
+
+
+def _typed(row: WrittenRow, table: Table) -> dict[str, Any]:
+    columns = {str(column.name): column for column in table.columns}
+    values = {}
+    for name, cell in row.cells.items():
+        place = f"{row.path}:{cell.line}"
+        if name not in columns:
+            raise BadInput(f"{place}: {table.key} has no column `{name}`. {way_out(name, columns)}")
+        try:
+            values[columns[name].key] = convert(cell, columns[name].type, row.delimiter)
+        except ValueError as error:
+            shown = cell.value if cell.text is None else cell.text
+            raise BadInput(f"{place}: {name} cannot be {shown!r:.60}: {error}.") from None
+    return values
+
+
+def apply(connection: Connection, writes: Sequence[Write], source: Path) -> None:
+    """Make the writes and commit them."""
+    if not writes:
+        return
+    try:
+        try:
+            _in_batches(connection, writes)
+        except StatementError as error:
+            if is_outage(error):
+                raise
+            connection.rollback()
+            _one_by_one(connection, writes)
+        _advance_sequences(connection, {write.table for write in writes})
+        connection.commit()
+    except StatementError as error:  # A deferred constraint speaks only at the commit.
+        if is_outage(error):
+            raise
+        raise BadInput(f"{source}: the database refused its rows ({cause(error)}).") from None
+
+
+def _in_batches(connection: Connection, writes: Sequence[Write]) -> None:
+    for (table, updates, _), batch in groupby(writes, lambda w: (w.table, w.updates, {*w.values})):
+        if updates:
+            for write in batch:
+                write.run(connection)
+        else:
+            connection.execute(table.insert(), [write.values for write in batch])
+
+
+def _one_by_one(connection: Connection, writes: Sequence[Write]) -> None:
+    """Finds the row at fault. One that points at a later row gets that reference last."""
+    postponed = []
+    for write in writes:
+        if (error := _attempt(connection, write)) is None:
+            continue
+        optional = {fk.parent.key for fk in write.table.foreign_keys if fk.parent.nullable}
+        unlinked = replace(write, values=write.values | dict.fromkeys(optional & {*write.values}))
+        if write.key is None or _attempt(connection, unlinked):
+            raise _refusal(connection, write, error)
+        postponed.append(replace(write, updates=True))
+    for write in postponed:
+        if error := _attempt(connection, write):
+            raise _refusal(connection, write, error)
+
+
+def _attempt(connection: Connection, write: Write) -> StatementError | None:
+    try:
+        with connection.begin_nested():
+            write.run(connection)
+    except StatementError as error:
+        if is_outage(error):
+            raise
+        return error
+    return None
+
+
+def _refusal(connection: Connection, write: Write, error: StatementError) -> BadInput:
+    if "foreign key" in cause(error).lower():  # SQLite does not say which.
+        for link in sorted(write.table.foreign_keys, key=lambda link: link.parent.name):
+            value, target = write.values.get(link.parent.key), link.column
+            found = select(target).where(target == value)
+            if value is not None and not connection.execute(found).first():
+                return BadInput(
+                    f"{write.place}: {link.parent.name} is {value!r}, but no row of "
+                    f"{target.table.key} has that {target.name}. Add that row, or correct this one."
+                )
+    return BadInput(f"{write.place}: the database refused this row ({cause(error)}). Correct it.")
+
+
+def _advance_sequences(connection: Connection, tables: Iterable[Table]) -> None:
+    """PostgreSQL would otherwise hand out ids that the rows have taken."""
+    if connection.dialect.name != "postgresql":
+        return
+    names = connection.dialect.identifier_preparer
+    for table in tables:
+        if (column := table.autoincrement_column) is not None:
+            name, quoted = names.format_table(table), names.quote(column.name)
+            connection.execute(
+                text(
+                    f"SELECT setval(s, top) FROM (SELECT max({quoted}) AS top FROM {name}) t,"
+                    " CAST(pg_get_serial_sequence(:table, :column) AS regclass) s"
+                    " JOIN pg_sequence ON seqrelid = s"
+                    " WHERE top >= coalesce(pg_sequence_last_value(s), seqstart)"
+                ),
+                {"table": name, "column": column.name},
+            )

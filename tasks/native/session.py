@@ -1,0 +1,73 @@
+"""One trial's backend: a copy of the seed, the task's rows, and an MCP session with the tools."""
+
+from collections.abc import AsyncIterator, Mapping
+from contextlib import AsyncExitStack, asynccontextmanager
+from dataclasses import dataclass
+from datetime import datetime
+
+from tasks.native.domain import Domain
+from tasks.native.task import NativeTask
+from twentyfold.errors import BadInput
+from twentyfold.messages import Tool
+from twentyfold.sandbox.connection import Connection, connect
+from twentyfold.sandbox.sql import Backend, Database, ScriptError
+from twentyfold.sandbox.sql_tools import tool_server
+from twentyfold.schema import Json
+from twentyfold.suite import ToolResult
+
+
+@dataclass(frozen=True)
+class NativeSession:
+    domain: Domain
+    database: Database
+    ours: Connection | None
+    """To the domain's Python tools."""
+    theirs: Connection | None
+    """To the domain's own server."""
+
+    async def tools(self) -> list[Tool]:
+        servers = filter(None, [self.theirs, self.ours])
+        return list({t.name: t for server in servers for t in await server.tools()}.values())
+
+    async def call(self, name: str, arguments: dict[str, Json]) -> ToolResult:
+        server = self.ours if name in self.domain.tools else self.theirs or self.ours
+        assert server
+        result = await server.call(name, arguments)
+        self.database.ensure_alive()
+        return result
+
+    async def state(self) -> Mapping[str, Json]:
+        return await self.database.run(self.domain.layout.read_state)
+
+
+@asynccontextmanager
+async def open_session(
+    task: NativeTask, backend: Backend, clock: datetime | None, timeout: float
+) -> AsyncIterator[NativeSession]:
+    domain, outline = task.domain, task.domain.outline
+    guests = outline.server.settings.connections if outline.server else 0
+    async with AsyncExitStack() as stack:
+        try:
+            database = await stack.enter_async_context(backend.clone(domain.template, guests))
+        except ScriptError as error:
+            raise _blame_schema(domain, error) from None
+        if task.file.rows:
+            await database.run(task.add_rows)
+        ours = theirs = None
+        if domain.tools:
+            server = tool_server(domain.tools, domain.layout.metadata.tables, database, clock)
+            ours = await stack.enter_async_context(connect(server, outline.name, timeout))
+        if outline.server:
+            started = outline.server.start(outline.name, database.environment, clock, timeout)
+            theirs = await stack.enter_async_context(started)
+        yield NativeSession(domain, database, ours, theirs)
+
+
+def _blame_schema(domain: Domain, error: ScriptError) -> BadInput:
+    outline, source = domain.outline, domain.outline.settings.schema_
+    if not isinstance(source, str):
+        return outline.document.error(["schema"], f"{error}. Dump it to a file, and correct that.")
+    return BadInput(
+        f"{outline.folder / source}{f':{error.line}' if error.line else ''}: {error}. "
+        "Correct it, or choose the database it is written for with suite.postgres_url_env."
+    )

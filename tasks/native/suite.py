@@ -1,0 +1,174 @@
+"""A folder of domains as a `Suite`."""
+
+import asyncio
+import os
+import sys
+from collections import defaultdict
+from collections.abc import Sequence
+from contextlib import AbstractAsyncContextManager
+from datetime import UTC, datetime
+from pathlib import Path
+
+from tasks.native.domain import Domain, Outline, Surroundings
+from tasks.native.folders import BUILTIN, DOMAIN_FILE, domain_folders
+from tasks.native.outcomes import Outcomes, derive
+from tasks.native.session import NativeSession, open_session
+from tasks.native.task import NativeTask, agent_prompt
+from twentyfold.bundle import git
+from twentyfold.errors import BadInput
+from twentyfold.messages import Tool
+from twentyfold.sandbox.sql import Backend
+from twentyfold.sandbox.sql_state import as_json
+from twentyfold.sandbox.sqlite import Sqlite
+from twentyfold.schema import Json
+from twentyfold.suite import Baseline, Comparison, SuiteIdentity, SuiteSettings, Task
+
+
+class NativeSuite:
+    def __init__(self, settings: SuiteSettings, workspace: Path) -> None:
+        self._settings = settings
+        builtin = settings.path == "builtin"
+        self._root = BUILTIN if builtin else workspace / Path(settings.path).expanduser()
+        self._backend_name = "postgresql" if settings.postgres_url_env else "sqlite"
+        surroundings = Surroundings(workspace, self._backend_name, _python(settings, workspace))
+        self._outlines = _outlines(self._root, surroundings)
+        self._commit = self._release_commit()
+        chosen = set(settings.select([i for o in self._outlines for i in o.task_files]))
+        self._tasks: dict[str, NativeTask] = {}
+        for outline in self._outlines:
+            if files := {i: path for i, path in outline.task_files.items() if i in chosen}:
+                domain, clock = Domain(outline), self._clock_of(outline)
+                for i, path in files.items():
+                    self._tasks[i] = NativeTask(i, path, domain, clock, self._backend_name)
+        self._listed = [task.task for task in self._tasks.values()]
+        self._backend = _backend(settings)
+        self._tools: dict[str, list[Tool]] = {}
+        self._outcomes: dict[str, Outcomes] = {}
+        self._deriving: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
+
+    @property
+    def tasks(self) -> Sequence[Task]:
+        return self._listed
+
+    @property
+    def clock(self) -> datetime | None:
+        """Where domains keep different clocks, that of the first selected task."""
+        return next(iter(self._tasks.values())).clock
+
+    def _clock_of(self, outline: Outline) -> datetime | None:
+        clock = self._settings.clock or outline.settings.clock
+        return clock if isinstance(clock, datetime) else None
+
+    def _release_commit(self) -> str | None:
+        tag = self._settings.release
+        if tag is None:
+            return None
+        commit = git(self._root, "rev-parse", "--verify", "--quiet", f"refs/tags/{tag}^{{commit}}")
+        same = commit and git(self._root, "diff", "--name-only", commit, "--", ".") == ""
+        if not same or git(self._root, "ls-files", "--others", "--exclude-standard"):
+            raise BadInput(
+                f"suite.release: {self._root} is not as a git tag {tag!r} has it. "
+                "Check that tag out, or remove suite.release."
+            )
+        return commit
+
+    def identity(self) -> SuiteIdentity:
+        files, clocks = {}, {}
+        for outline in self._outlines:
+            folder = outline.folder.relative_to(self._root)
+            files |= {os.path.normpath(folder / k): v for k, v in outline.files().items()}
+            clocks[outline.name] = as_json(self._clock_of(outline)) or "wall"
+        distinct = set(clocks.values())
+        each = ", ".join(f"{name} {clock}" for name, clock in clocks.items())
+        return SuiteIdentity(
+            format="native",
+            release=self._settings.release,
+            commit=self._commit,
+            files=dict(sorted(files.items())),
+            clock=distinct.pop() if len(distinct) == 1 else each,
+            task_count=sum(len(outline.task_files) for outline in self._outlines),
+            backend=self._backend_name,
+            own_server=any(outline.server for outline in self._outlines),
+        )
+
+    async def validate(self) -> None:
+        for task in self.tasks:
+            (await self._derived(task)).refuse_if_flawed()
+
+    async def prepare(self, task: Task) -> Baseline:
+        own = self._tasks[task.id]
+        async with self.open(task) as session:
+            if task.domain not in self._tools:
+                self._tools[task.domain] = await session.tools()
+            state = await session.state()
+        return Baseline(
+            task=task.id,
+            domain=task.domain,
+            system=[agent_prompt(own.clock or datetime.now(UTC)), own.domain.policy],
+            tools=self._tools[task.domain],
+            opening=own.file.opening,
+            state=state,
+        )
+
+    def open(
+        self, task: Task, *, clock: datetime | None = None, searches: list[Json] | None = None
+    ) -> AbstractAsyncContextManager[NativeSession]:
+        """`searches` stays as it is: the keyword search needs no replay to answer the same."""
+        own = self._tasks[task.id]
+        now = clock.astimezone(UTC) if clock else own.clock
+        return open_session(own, self._backend, now, self._settings.tool_timeout)
+
+    async def compare(self, task: Task, start: Json, final: Json) -> Comparison:
+        outcomes = await self._derived(task)
+        return Comparison(
+            start, final, outcomes.expected(), self._tasks[task.id].domain.layout.rules
+        )
+
+    async def _derived(self, task: Task) -> Outcomes:
+        async with self._deriving[task.id]:
+            if task.id not in self._outcomes:
+                self._outcomes[task.id] = await derive(
+                    self._tasks[task.id], lambda: self.open(task)
+                )
+        return self._outcomes[task.id]
+
+    def checker(self, task: Task) -> None:
+        return None
+
+    async def aclose(self) -> None:
+        await self._backend.aclose()
+
+
+def _outlines(root: Path, surroundings: Surroundings) -> list[Outline]:
+    outlines = [Outline(folder, surroundings) for folder in domain_folders(root)]
+    if not outlines:
+        raise BadInput(
+            f"suite.path: there is no {DOMAIN_FILE} in {root} or in a folder of it. "
+            "Check the path, or start a suite with `twentyfold init DIR --suite NAME`."
+        )
+    names = [outline.name for outline in outlines]
+    for outline in outlines:
+        if names.count(outline.name) > 1 and outline.settings.name:
+            raise outline.document.error(["name"], "another domain has this name. Change one.")
+    if not any(outline.task_files for outline in outlines):
+        raise BadInput(f"{outlines[0].folder / 'tasks'}: no tasks. Add a .yaml file for each.")
+    return outlines
+
+
+def _python(settings: SuiteSettings, workspace: Path) -> str:
+    python = settings.python or sys.executable
+    # Not resolved: a virtual environment's interpreter is a link that must be called by its name.
+    return str(workspace.absolute() / Path(python).expanduser()) if "/" in python else python
+
+
+def _backend(settings: SuiteSettings) -> Backend:
+    if settings.postgres_url_env is None:
+        return Sqlite()
+    try:
+        from twentyfold.sandbox.postgres import Postgres
+    except ImportError:
+        raise BadInput(
+            "suite.postgres_url_env: the PostgreSQL driver is missing. "
+            "Run `pip install 'twentyfold[postgres]'`."
+        ) from None
+    return Postgres(settings.postgres_url_env)

@@ -1,0 +1,76 @@
+"""One task file."""
+
+from datetime import datetime
+from pathlib import Path
+
+from sqlalchemy import Connection
+
+from tasks.native import seeding
+from tasks.native.domain import Domain
+from tasks.native.format import TaskFile, UserEntry
+from tasks.native.rows import way_out, yaml_rows
+from tasks.native.written import children, keep_text
+from twentyfold.documents import load_yaml
+from twentyfold.messages import DONE
+from twentyfold.schema import digest
+from twentyfold.suite import Call, Fact, Task
+
+AGENT_PROMPT = f"""\
+You are serving a user in a live chat, on behalf of the organisation whose policy follows.
+Your tools act on its real records. Look things up instead of guessing, ask the user for what only \
+they can know, and change nothing beyond what the request and the policy call for.
+A message without a tool call goes to the user, who may answer it.
+When nothing is left to do, tell the user the outcome and end that message with {DONE}. \
+The chat closes there, so never write it while you are waiting for an answer.
+Today is {{day}}, and the time is {{time}} UTC."""
+
+
+def agent_prompt(now: datetime) -> str:
+    # Not %A, which follows the machine's locale.
+    weekday = ("Mon", "Tues", "Wednes", "Thurs", "Fri", "Satur", "Sun")[now.weekday()]
+    return AGENT_PROMPT.format(day=f"{weekday}day, {now.date()}", time=f"{now:%H:%M}")
+
+
+class NativeTask:
+    def __init__(
+        self, task_id: str, path: Path, domain: Domain, clock: datetime | None, backend: str
+    ) -> None:
+        self.domain = domain
+        self.clock = clock
+        self.document = document = load_yaml(path)
+        keep_text(document.data, document.root, "opening", "user", "reply", "rubrics")
+        self.file = file = document.validate(TaskFile)
+        tables = children(children(document.root).get("rows"))
+        self._rows = {
+            name: list(yaml_rows(path, rows, tables[name])) for name, rows in file.rows.items()
+        }
+        self._writes: list[seeding.Write] | None = None
+        user = file.user or UserEntry()
+        spelled = {  # With their spelling, since 1.10 and 1.1 differ in a column of text.
+            name: [{k: (c.value, c.text) for k, c in row.cells.items()} for row in rows]
+            for name, rows in self._rows.items()
+        }
+        own = [file.opening, user.model_dump(), spelled, file.max_user_turns]
+        self.task = Task(
+            id=task_id,
+            domain=domain.outline.name,
+            fingerprint=digest([domain.fingerprint, AGENT_PROMPT, clock, backend, own]),
+            user_context=user.goal.strip(),
+            facts=tuple(Fact(fact.topic, fact.answer, tuple(fact.cues)) for fact in user.facts),
+            reference=tuple(Call(call.tool, call.arguments) for call in file.reference),
+            reference_reply=file.reply.strip(),
+            rubrics=tuple(file.rubrics),
+            max_user_turns=file.max_user_turns,
+            intended={str(kind): reason for kind, reason in file.intended.items()},
+        )
+
+    def add_rows(self, connection: Connection) -> None:
+        """Lay the task's rows over a fresh copy of the seed."""
+        if self._writes is None:
+            metadata = self.domain.layout.metadata
+            for name in self._rows:
+                if name not in metadata.tables:
+                    problem = f"no such table. {way_out(name, metadata.tables)}"
+                    raise self.document.error(["rows", name], problem)
+            self._writes = seeding.plan(connection, metadata, self._rows)
+        seeding.apply(connection, self._writes, self.document.path)

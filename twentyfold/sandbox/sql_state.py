@@ -1,0 +1,137 @@
+"""Read a database as JSON, with the same values on SQLite and PostgreSQL."""
+
+import json
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import asdict, is_dataclass
+from datetime import UTC, date, datetime, time, timedelta
+from decimal import ROUND_HALF_UP, Decimal
+from enum import Enum
+from typing import Any
+from uuid import UUID
+
+from pydantic import BaseModel
+from sqlalchemy import Connection, MetaData, Result, Row, ScalarResult, Table, inspect, types
+from sqlalchemy.engine import Dialect, MappingResult
+
+from twentyfold.schema import Json
+
+Convert = Callable[[Any], Json]
+_EPOCH = datetime(1970, 1, 1)
+
+
+def as_json(value: Any, other: Convert = str) -> Json:
+    """Numbers stay numbers, times are ISO 8601 in UTC, and a model instance is its columns."""
+    if value is None or type(value) in (str, int, bool):
+        return value
+    if isinstance(value, Enum):
+        return as_json(value.value, other)
+    if isinstance(value, float | Decimal):
+        if not math.isfinite(value):
+            return str(float(value))
+        whole = isinstance(value, Decimal) and int(value.as_tuple().exponent) >= 0
+        return int(value) if whole else float(value)
+    if isinstance(value, datetime):
+        return (value.astimezone(UTC) if value.tzinfo else value).isoformat().split("+")[0] + "Z"
+    if isinstance(value, date | time):
+        return value.isoformat()
+    if isinstance(value, timedelta):
+        return value.total_seconds()
+    if isinstance(value, bytes | memoryview):
+        return value.hex()
+    if isinstance(value, UUID | str):
+        return str(value)
+    if isinstance(value, Row):
+        value = value._mapping
+    if isinstance(value, Mapping):
+        return {str(as_json(key)): as_json(item, other) for key, item in value.items()}
+    if isinstance(value, list | tuple | Result | ScalarResult | MappingResult):
+        return [as_json(item, other) for item in value]
+    if isinstance(value, set | frozenset):
+        return sorted((as_json(item, other) for item in value), key=_rank)
+    if hasattr(value, "__mapper__"):
+        columns = inspect(type(value)).column_attrs
+        return {c.key: as_json(getattr(value, c.key), other) for c in columns}
+    if isinstance(value, BaseModel):
+        return as_json(value.model_dump(), other)
+    if is_dataclass(value) and not isinstance(value, type):
+        return as_json(asdict(value), other)
+    return other(value)
+
+
+def stored_type(kind: types.TypeEngine[Any]) -> types.TypeEngine[Any]:
+    """The type under a user's type decorators."""
+    while isinstance(kind, types.TypeDecorator) and not isinstance(kind, types.Interval):
+        kind = kind.impl_instance
+    return kind
+
+
+class StateReader:
+    """Reads through the driver: it is quicker, and takes whatever another program has stored."""
+
+    def __init__(self, metadata: MetaData, dialect: Dialect) -> None:
+        self._tables = {
+            name: _TableReader(table, dialect) for name, table in sorted(metadata.tables.items())
+        }
+
+    def __call__(self, connection: Connection) -> dict[str, list[dict[str, Json]]]:
+        return {name: table.read(connection) for name, table in self._tables.items()}
+
+
+class _TableReader:
+    def __init__(self, table: Table, dialect: Dialect) -> None:
+        names = dialect.identifier_preparer
+        columns = ", ".join(names.quote(column.name) for column in table.columns)
+        self._query = f"SELECT {columns} FROM {names.format_table(table)}"
+        self._columns = [str(column.name) for column in table.columns]
+        self._key = [str(column.name) for column in table.primary_key] or self._columns
+        self._converters = [_converter(stored_type(c.type), dialect) for c in table.columns]
+
+    def read(self, connection: Connection) -> list[dict[str, Json]]:
+        rows = [
+            {
+                name: None if value is None else convert(value)
+                for name, convert, value in zip(self._columns, self._converters, row, strict=True)
+            }
+            for row in connection.exec_driver_sql(self._query).all()
+        ]
+        # Sorted here because databases collate text differently.
+        return sorted(rows, key=lambda row: [_rank(row[name]) for name in self._key])
+
+
+def _rank(value: Json) -> tuple[int, Any]:
+    if isinstance(value, int | float):
+        return 0, value
+    return (1, value) if isinstance(value, str) else (2, json.dumps(value, sort_keys=True))
+
+
+def _converter(kind: types.TypeEngine[Any], dialect: Dialect) -> Convert:
+    parse = _sqlite_parser(kind) if dialect.name == "sqlite" else None
+    if parse is None:
+        return as_json
+
+    def convert(stored: Any) -> Json:
+        try:
+            return as_json(parse(stored))
+        except (ValueError, TypeError, LookupError, ArithmeticError, AttributeError):
+            return as_json(stored)  # SQLite lets any column hold anything.
+
+    return convert
+
+
+def _sqlite_parser(kind: types.TypeEngine[Any]) -> Convert | None:
+    """From what SQLite stores to what PostgreSQL's driver would give."""
+    if isinstance(kind, types.Numeric) and not isinstance(kind, types.Float):
+        if kind.scale is None:
+            return lambda number: Decimal(str(number))
+        step = Decimal(10) ** -kind.scale
+        return lambda number: Decimal(str(number)).quantize(step, ROUND_HALF_UP)
+    parsers: list[tuple[type, Convert]] = [
+        (types.Boolean, {0: False, 1: True}.__getitem__),
+        (types.JSON, json.loads),
+        (types.DateTime, datetime.fromisoformat),
+        (types.Time, time.fromisoformat),
+        (types.Interval, lambda text: datetime.fromisoformat(text) - _EPOCH),
+        (types.Uuid, UUID),
+    ]
+    return next((parse for base, parse in parsers if isinstance(kind, base)), None)

@@ -1,0 +1,121 @@
+"""The default SQL back end: a copy of a SQLite image per trial, in memory or in a file."""
+
+import shutil
+import sqlite3
+import sys
+import tempfile
+from collections.abc import AsyncIterator, Callable
+from contextlib import ExitStack, asynccontextmanager
+from datetime import UTC, datetime
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from sqlalchemy import Connection, DateTime, Engine, event
+from sqlalchemy.dialects.sqlite import DATETIME
+
+from twentyfold.sandbox import lifeline
+from twentyfold.sandbox.sql import Database, ScriptError, Template, adopt, shared_engine
+
+_REMOVE = "import shutil, sys; shutil.rmtree(sys.argv[1])"
+
+
+class Sqlite:
+    def __init__(self) -> None:
+        self._images: dict[Template, bytes] = {}
+
+    @asynccontextmanager
+    async def clone(self, template: Template, guests: int = 0) -> AsyncIterator[Database]:
+        if template not in self._images:
+            self._images[template] = _build(template)
+        image = self._images[template]
+        with ExitStack() as stack:
+            if guests:
+                path = _scratch_folder(stack) / "trial.db"
+                path.write_bytes(image)
+                raw = _connect(str(path))
+                environment = {"DATABASE_URL": f"sqlite:///{path}", "DATABASE_PATH": str(path)}
+            else:
+                raw, environment = _connect(":memory:"), {}
+                raw.deserialize(image)
+            database = Database(_wrap(raw), environment)
+            stack.callback(database.close)
+            yield database
+
+    async def aclose(self) -> None:
+        self._images.clear()
+
+
+def _scratch_folder(stack: ExitStack) -> Path:
+    folder = tempfile.mkdtemp(prefix="twentyfold-")
+    stack.callback(lifeline.after_death([sys.executable, "-I", "-S", "-c", _REMOVE, folder]))
+    stack.callback(shutil.rmtree, folder, ignore_errors=True)
+    return Path(folder)
+
+
+def _connect(where: str) -> sqlite3.Connection:
+    # The driver's own transactions leave out reads and savepoints, so `_engine` begins them.
+    return sqlite3.connect(where, timeout=30, isolation_level=None, check_same_thread=False)
+
+
+def _wrap(raw: sqlite3.Connection) -> Connection:
+    raw.execute("PRAGMA foreign_keys = ON")
+    return adopt(_engine(), raw)
+
+
+def _build(template: Template) -> bytes:
+    raw = _connect(":memory:")
+    raw.setlimit(sqlite3.SQLITE_LIMIT_ATTACHED, 0)  # A script may write to no other database.
+    raw.execute("PRAGMA user_version = 0")  # A database with no page cannot be serialised.
+    _run_script(raw, template.script)
+    with _wrap(raw) as connection:
+        template.fill(connection)
+        connection.commit()
+        raw.setlimit(sqlite3.SQLITE_LIMIT_ATTACHED, 1)
+        return raw.serialize()
+
+
+def _run_script(raw: sqlite3.Connection, script: str) -> None:
+    """Statement by statement, to know the line of the one that fails."""
+    statement, line = "", 1
+    pieces = script.split(";")
+    for number, piece in enumerate(pieces, 1):
+        statement += piece + ";"
+        if number < len(pieces) and not sqlite3.complete_statement(statement):
+            continue
+        try:
+            raw.execute(statement)
+        except sqlite3.Error as error:
+            lines = [text.strip() for text in statement.split("\n")]
+            start = next((i for i, text in enumerate(lines) if text and text[:2] != "--"), 0)
+            raise ScriptError(line + start, f"SQLite refused this statement ({error})") from None
+        statement, line = "", line + statement.count("\n")
+    raw.commit()
+
+
+@cache
+def _engine() -> Engine:
+    engine = shared_engine("sqlite://")
+    engine.dialect.colspecs = {**engine.dialect.colspecs, DateTime: _Moment}
+    event.listen(engine, "begin", _begin)
+    return engine
+
+
+def _begin(connection: Any) -> None:
+    connection.connection.driver_connection.execute("BEGIN")
+
+
+class _Moment(DATETIME):
+    """Converts aware times to UTC as PostgreSQL does, where SQLite would drop the offset."""
+
+    def bind_processor(self, dialect: Any) -> Callable[[Any], Any]:
+        store: Any = super().bind_processor(dialect)
+        return lambda value: store(
+            value.astimezone(UTC) if isinstance(value, datetime) and value.tzinfo else value
+        )
+
+    def result_processor(self, dialect: Any, coltype: Any) -> Callable[[Any], Any]:
+        parse: Any = super().result_processor(dialect, coltype)
+        if not self.timezone:
+            return parse
+        return lambda text: text and parse(text).replace(tzinfo=UTC)
