@@ -1,7 +1,7 @@
 """Turn a server's effects into tables that can be compared by row key.
 
 The servers do not say which fields their hashes ignore, but only fields that count appear in their
-`diff`. That diff pairs rows by position, so we take from it only which tables and fields to compare.
+`diff`. It pairs rows by position, so we take from it only which tables and fields to compare.
 """
 
 import re

@@ -40,7 +40,7 @@ class Embedder:
         self._article = lru_cache(maxsize=4096)(self._stored_or_embedded)
 
     def distance(self, query: str, article: str) -> float:
-        """The cosine distance to the nearest window of an article that is longer than the model's."""
+        """The cosine distance to the nearest window, as articles outgrow what the model reads."""
         return round(1 - float((self._article(article) @ self._query(query)).max()), 6)
 
     def _stored_or_embedded(self, text: str) -> Vectors:

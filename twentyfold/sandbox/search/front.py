@@ -64,7 +64,7 @@ class Tap:
         self._outage: str | None = None
 
     def raise_outage(self) -> None:
-        """Servers pass an outage on as an ordinary tool error, which would count against the agent."""
+        """Servers pass an outage on as a tool error, which would count against the agent."""
         if self._outage:
             raise TrialError(Trouble.SEARCH_OUTAGE, f"policy search failed: {self._outage}")
 

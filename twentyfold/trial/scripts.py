@@ -1,0 +1,84 @@
+"""What the scripted agents say: `reference` does the task, `idle` nothing, `careless` slips."""
+
+import json
+import random
+from collections.abc import Callable, Iterator, Sequence
+from typing import Literal, TypeAlias
+
+from twentyfold.messages import DONE, Message, Tool, ToolCall
+from twentyfold.schema import Json
+from twentyfold.suite import Call, Task
+from twentyfold.trial.rehearsal import Step
+
+Script: TypeAlias = Literal["reference", "careless", "idle"]
+
+_CLAIM = "That is all taken care of."
+_SLIP_RATES = (0, 0.05, 0.15, 0.4, 0.7)
+"""One is drawn per task, so that some tasks are dependable and others are not."""
+
+
+def idle() -> list[Message]:
+    return [Message(role="assistant", text=f"Thank you for getting in touch. Goodbye. {DONE}")]
+
+
+def reference(task: Task) -> list[Message]:
+    return _conversation(task, task.reference, task.reference_reply or _CLAIM)
+
+
+def careless(
+    task: Task, steps: Sequence[Step], tools: Sequence[Tool], repeat: int
+) -> list[Message]:
+    rate = random.Random(task.id).choice(_SLIP_RATES)
+    chance = random.Random(f"{task.id} {repeat}")
+    writes = [i for i, step in enumerate(steps) if step.changed]
+    if not writes or chance.random() >= rate:
+        return reference(task)
+    calls = list(task.reference)
+    at = chance.choice(writes)
+    slip = chance.choice(["wrong", "wrong", "wrong", "error", "none", "drop", "repeat", "unsure"])
+    if slip == "wrong":
+        schema = next((t.parameters for t in tools if t.name == calls[at].tool), {})
+        others = list(_near_misses(calls[at].arguments, schema, chance.choice))
+        calls[at : at + 1] = [Call(calls[at].tool, chance.choice(others))] if others else []
+    elif slip == "error":
+        calls[at:] = [Call(calls[at].tool, {})]
+    elif slip == "none":
+        calls = [step.call for step in steps if not step.changed]
+    elif slip == "repeat":
+        calls.insert(at, calls[at])
+    else:
+        del calls[writes[-1]]
+    if slip == "unsure":
+        return _conversation(task, calls, "I have made a start. Should I do the rest as well?")
+    return _conversation(task, calls, task.reference_reply or _CLAIM)
+
+
+def _near_misses(
+    arguments: dict[str, Json], schema: Json, choose: Callable[[list[Json]], Json]
+) -> Iterator[dict[str, Json]]:
+    """The arguments with one value changed to another that the tool would accept."""
+    for name, value in arguments.items():
+        part = schema.get("properties", {}).get(name, {})
+        forms = [form for form in [part, *part.get("anyOf", [])] if isinstance(form, dict)]
+        options = [option for form in forms for option in form.get("enum", []) if option != value]
+        if isinstance(value, dict):
+            inner = next((form for form in forms if "properties" in form), {})
+            yield from (arguments | {name: miss} for miss in _near_misses(value, inner, choose))
+        elif isinstance(value, bool):
+            yield arguments | {name: not value}
+        elif options and value is not None:
+            yield arguments | {name: choose(options)}
+        elif isinstance(value, int | float) and not name.endswith("id"):
+            yield arguments | {name: value - 1 if value > 1 else value + 1}
+
+
+def _conversation(task: Task, calls: Sequence[Call], closing: str) -> list[Message]:
+    script = []
+    if task.facts and task.max_user_turns:
+        topics = ", ".join(fact.topic for fact in task.facts)
+        script.append(Message(role="assistant", text=f"Could you tell me this first: {topics}?"))
+    for number, call in enumerate(calls, 1):
+        made = ToolCall(id=f"call_{number}", name=call.tool, arguments=json.dumps(call.arguments))
+        script.append(Message(role="assistant", calls=[made]))
+    closing = closing.strip().removesuffix(DONE).strip()
+    return [*script, Message(role="assistant", text=f"{closing} {DONE}")]
