@@ -3,6 +3,8 @@
 TwentyfoldError
 ├── BadInput      the user must change something; the message names the place and the way out
 ├── CheckFailed   a pin, a reproduction or a gate did not hold
+├── JournalError  the journal cannot be written or read, so the run stops before it pays for more
+├── Stopped       a budget or an outage ended the work early; running again continues it
 └── TrialError    trouble during a trial; `twentyfold.llm.policy` says what follows from its kind
 """
 
@@ -45,6 +47,14 @@ class BadInput(TwentyfoldError):
 
 class CheckFailed(TwentyfoldError):
     exit_status = 1
+
+
+class JournalError(TwentyfoldError):
+    pass
+
+
+class Stopped(TwentyfoldError):
+    pass
 
 
 class TrialError(TwentyfoldError):

@@ -1,0 +1,170 @@
+"""The journal's tables, and opening them on SQLite or PostgreSQL."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import sqlalchemy as sa
+from sqlalchemy import BigInteger, Boolean, Column, Float, Integer, LargeBinary, Table, Text
+from sqlalchemy.dialects import postgresql, sqlite
+
+from twentyfold.errors import BadInput, JournalError
+
+FORMAT = 1
+metadata = sa.MetaData()
+_Serial = BigInteger().with_variant(Integer, "sqlite")
+
+
+def _place() -> list[Column[Any]]:
+    """Which trial a row is about."""
+    names = ("campaign", "model", "fingerprint", "task")
+    return [*(Column(name, Text, nullable=False) for name in names), Column("repeat", Integer)]
+
+
+notes = Table(
+    "twentyfold_notes",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("value", Text, nullable=False),
+)
+blobs = Table(
+    "twentyfold_blobs",
+    metadata,
+    Column("hash", Text, primary_key=True),
+    Column("data", LargeBinary, nullable=False),
+)
+baselines = Table(
+    "twentyfold_baselines",
+    metadata,
+    Column("fingerprint", Text, primary_key=True),
+    Column("hash", Text, nullable=False),
+)
+# Rows are never deleted or overwritten. `slot` is set for the one attempt that finished a trial.
+attempts = Table(
+    "twentyfold_attempts",
+    metadata,
+    Column("id", _Serial, primary_key=True),
+    *_place(),
+    Column("status", Text, nullable=False),  # done, error, or spent: paid for and given up
+    Column("slot", Integer),
+    Column("passed", Boolean),
+    Column("nano_usd", BigInteger),
+    Column("requests", LargeBinary, nullable=False),
+    Column("record", LargeBinary),
+    sa.UniqueConstraint("fingerprint", "slot"),
+    sa.Index("twentyfold_attempts_by_model", "campaign", "model"),
+)
+flights = Table(
+    "twentyfold_flights",
+    metadata,
+    Column("id", Text, primary_key=True),
+    *_place(),
+    Column("account", Text, nullable=False),
+    Column("seen", Float, nullable=False),
+    Column("nano_usd", BigInteger, nullable=False),
+    Column("requests", LargeBinary),
+)
+judgements = Table(
+    "twentyfold_judgements",
+    metadata,
+    Column("id", _Serial, primary_key=True),
+    *_place(),
+    Column("key", Text, nullable=False),
+    Column("nano_usd", BigInteger),
+    Column("record", Text, nullable=False),
+    sa.Index("twentyfold_judgements_by_trial", "fingerprint", "repeat"),
+)
+accounts = Table(
+    "twentyfold_accounts",
+    metadata,
+    Column("campaign", Text, primary_key=True),
+    Column("account", Text, primary_key=True),
+    Column("nano_usd", BigInteger, nullable=False),
+    Column("finished", BigInteger, nullable=False),
+    Column("dearest", BigInteger, nullable=False),
+)
+pauses = Table(
+    "twentyfold_pauses",
+    metadata,
+    Column("endpoint", Text, primary_key=True),
+    Column("until", Float, nullable=False),
+)
+
+
+class Database:
+    """A file, or a PostgreSQL URL."""
+
+    def __init__(self, where: Path | str) -> None:
+        self._postgres = isinstance(where, str)
+        self._name = "the PostgreSQL journal" if self._postgres else str(where)
+        self._engine = _postgres(where) if isinstance(where, str) else _sqlite(where)
+        with self.writing() as connection:
+            self.lock(connection)
+            metadata.create_all(connection)
+            connection.execute(self.insert_new(notes), {"name": "format", "value": str(FORMAT)})
+            found = connection.scalar(sa.select(notes.c.value).where(notes.c.name == "format"))
+            if int(found or 0) > FORMAT:
+                raise BadInput(
+                    f"{self._name}: format {found} needs a newer Twentyfold. Upgrade it."
+                )
+
+    @contextmanager
+    def writing(self) -> Iterator[sa.Connection]:
+        """One transaction, on disk when the block ends."""
+        with self.reading() as connection:
+            if not self._postgres:
+                connection.exec_driver_sql("BEGIN IMMEDIATE")
+            yield connection
+            connection.commit()
+
+    @contextmanager
+    def reading(self) -> Iterator[sa.Connection]:
+        try:
+            with self._engine.connect() as connection:
+                yield connection
+        except sa.exc.DBAPIError as error:
+            cause = " ".join(str(error.orig).split())
+            raise JournalError(
+                f"{self._name}: {cause}. Finished trials are kept; "
+                "see that it can be reached and has room, then run again."
+            ) from None
+
+    def lock(self, connection: sa.Connection) -> None:
+        """Take turns with other writers until the transaction ends, as SQLite always does."""
+        if self._postgres:
+            connection.exec_driver_sql("SELECT pg_advisory_xact_lock(20202020)")
+
+    def insert(self, table: Table) -> Any:
+        return (postgresql if self._postgres else sqlite).insert(table)
+
+    def insert_new(self, table: Table) -> Any:
+        return self.insert(table).on_conflict_do_nothing()
+
+    def close(self) -> None:
+        self._engine.dispose()
+
+
+def _sqlite(path: Path) -> sa.Engine:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    url = sa.URL.create("sqlite", database=str(path))
+    engine = sa.create_engine(url, connect_args={"timeout": 120, "isolation_level": None})
+
+    @sa.event.listens_for(engine, "connect")
+    def _durable(connection: Any, _: object) -> None:
+        connection.execute("PRAGMA journal_mode=WAL")
+        connection.execute("PRAGMA synchronous=FULL")
+
+    return engine
+
+
+def _postgres(url: str) -> sa.Engine:
+    try:
+        parsed = sa.make_url(url)
+        if not parsed.drivername.startswith("postgres"):
+            raise ValueError
+        return sa.create_engine(parsed.set(drivername="postgresql+psycopg"), pool_pre_ping=True)
+    except (sa.exc.ArgumentError, ValueError):
+        raise BadInput("journal_url_env: write the URL as postgresql://USER@HOST/NAME.") from None
+    except ImportError:
+        raise BadInput("journal_url_env: install Twentyfold with its `postgres` extra.") from None

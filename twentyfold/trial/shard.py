@@ -1,0 +1,156 @@
+"""Run the trials that one model still owes on some tasks, each durable as soon as it ends."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from decimal import Decimal
+
+import sqlalchemy as sa
+
+from twentyfold.costs import UsageLine
+from twentyfold.errors import TrialError, TwentyfoldError
+from twentyfold.llm.policy import POLICY
+from twentyfold.store.gate import Gate
+from twentyfold.store.journal import Journal, Series
+from twentyfold.suite import Baseline, Suite, Task
+from twentyfold.trial.episode import Conditions, record_failure
+from twentyfold.trial.loop import Agent, run_trial
+from twentyfold.trial.record import Trial
+from twentyfold.verdict import Grader
+
+Agents = Callable[[Task, Baseline], Awaitable[Callable[[int], Agent]]]
+"""Given a task, a function from the number of a repeat to the agent that plays it."""
+
+
+def owed(done: Mapping[int, bool | None], repeats: int, stop_on_failure: bool) -> list[int]:
+    """The repeats still to be run (or, to know whether to stop, still to be graded)."""
+    if not stop_on_failure:
+        return [repeat for repeat in range(repeats) if repeat not in done]
+    first_open = next((repeat for repeat in range(repeats) if not done.get(repeat)), repeats)
+    return [] if done.get(first_open) is False else list(range(first_open, repeats))
+
+
+@dataclass
+class Shard:
+    suite: Suite
+    journal: Journal
+    gate: Gate
+    agents: Agents
+    conditions: Conditions
+    grader: Grader
+    """For the running pass rate, and to know when to stop a task."""
+    repeats: int
+    slots: int
+    stop_on_failure: bool
+
+    async def run(self, work: Sequence[tuple[Task, Series]]) -> None:
+        self._slots = asyncio.Semaphore(self.slots)
+        # Just enough tasks are opened to keep the slots full, so that a task's repeats run close
+        # together and find its prompt in the provider's cache.
+        side_by_side = 1 if self.stop_on_failure else self.repeats
+        opening = asyncio.Semaphore(self.slots // side_by_side + 2)
+        done = await self.gate.off_loop(self.journal.done, [s.fingerprint for _, s in work])
+        try:
+            async with asyncio.TaskGroup() as group:
+                for task, series in work:
+                    repeats = owed(done[series.fingerprint], self.repeats, self.stop_on_failure)
+                    if repeats:
+                        await opening.acquire()
+                        if self.gate.stopped:
+                            break
+                        group.create_task(self._task(task, series, repeats, group, opening.release))
+        except* TwentyfoldError as errors:
+            raise errors.exceptions[0] from None
+
+    async def _task(
+        self,
+        task: Task,
+        series: Series,
+        repeats: list[int],
+        group: asyncio.TaskGroup,
+        all_started: Callable[[], None],
+    ) -> None:
+        try:
+            baseline = await self.suite.prepare(task)
+            baseline = await self.gate.off_loop(self.journal.keep_baseline, series, baseline)
+            run = _Run(self, task, series, baseline, await self.agents(task, baseline))
+        except TrialError as error:
+            await self.gate.off_loop(self._fail, series, repeats, error)
+        else:
+            if self.stop_on_failure:
+                async with self._slots:
+                    await run.until_failure(repeats)
+            else:
+                await self._start_all(run, repeats, group)
+        all_started()
+
+    async def _start_all(self, run: "_Run", repeats: list[int], group: asyncio.TaskGroup) -> None:
+        for repeat in repeats:
+            await self._slots.acquire()
+            trial = Trial(task=run.task.id, repeat=repeat)
+            playing = group.create_task(run.play(trial))
+            playing.add_done_callback(lambda _: self._slots.release())
+            # A provider caches a prompt only once it has answered, so the first goes ahead.
+            while repeat == repeats[0] and not trial.requests and not playing.done():
+                await asyncio.wait([playing], timeout=0.02)
+
+    def _fail(self, series: Series, repeats: list[int], error: TrialError) -> None:
+        with self.journal.database.writing() as connection:
+            for repeat in repeats[:1] if self.stop_on_failure else repeats:
+                trial = Trial(task=series.task, repeat=repeat)
+                record_failure(trial, error)
+                self.journal.add(connection, series, trial, Decimal(0))
+
+
+@dataclass(frozen=True)
+class _Run:
+    """One task of a shard."""
+
+    shard: Shard
+    task: Task
+    series: Series
+    baseline: Baseline
+    agent: Callable[[int], Agent]
+
+    async def until_failure(self, repeats: list[int]) -> None:
+        journal, gate = self.shard.journal, self.shard.gate
+        stored, _ = await gate.off_loop(journal.trials, self.series, self.shard.repeats)
+        finished = {trial.repeat: trial for trial in stored if not trial.error}
+        for repeat in repeats:
+            trial = finished.get(repeat) or Trial(task=self.task.id, repeat=repeat)
+            if repeat not in finished:
+                await self.play(trial)
+            passed = await self._passed(trial)
+            await gate.off_loop(journal.mark, self.series, {repeat: passed})
+            if not passed:
+                return
+
+    async def play(self, trial: Trial) -> None:
+        shard, series, gate = self.shard, self.series, self.shard.gate
+        flight = await gate.admit(series.model, series, trial.repeat, trial.requests)
+        if flight is None:
+            return
+        agent = self.agent(trial.repeat)
+        await run_trial(shard.suite, self.task, self.baseline, agent, shard.conditions, trial)
+        said_already = False
+        if trial.error and POLICY[trial.error.kind].stops_model:
+            said_already = gate.stopped is not None
+            gate.stop(trial.error.message)
+        # A judge is not asked before the trial is safe; without one, grading takes a moment.
+        passed = None if shard.stop_on_failure else await self._passed(trial)
+
+        def record(connection: sa.Connection, usd: Decimal | None) -> None:
+            if said_already:
+                line = UsageLine(task=trial.task, repeat=trial.repeat, requests=trial.requests)
+                shard.journal.add_spent(connection, series, line, usd)
+            else:
+                shard.journal.add(connection, series, trial, usd, passed)
+
+        await gate.land(flight, record, finished=not trial.error)
+
+    async def _passed(self, trial: Trial) -> bool | None:
+        if trial.end != "error":
+            with suppress(Exception):  # The judge stage meets it again, and reports it.
+                return (await self.shard.grader.grade(self.task, self.baseline, trial)).passed
+        return None
