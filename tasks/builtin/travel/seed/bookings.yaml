@@ -1,0 +1,2 @@
+- {id: HW2RLC, member_id: M-5, card_id: CD-51, booked_at: 2026-01-14T10:00:00Z, fare_type: standard, total_paid: 186}
+- {id: PD8ENA, member_id: M-1, card_id: CD-11, booked_at: 2026-01-20T18:30:00Z, fare_type: flex, total_paid: 260}

@@ -1,0 +1,8 @@
+- {id: CD-11, member_id: M-1, brand: Visa, last_four: "4417", expires_on: 2028-05-31}
+- {id: CD-12, member_id: M-1, brand: Mastercard, last_four: "0932", expires_on: 2027-11-30}
+- {id: CD-21, member_id: M-2, brand: Visa, last_four: "7750", expires_on: 2026-01-31}
+- {id: CD-22, member_id: M-2, brand: Visa, last_four: "2286", expires_on: 2030-01-31}
+- {id: CD-31, member_id: M-3, brand: Mastercard, last_four: "6104", expires_on: 2028-08-31}
+- {id: CD-32, member_id: M-3, brand: Visa, last_four: "3358", expires_on: 2029-02-28}
+- {id: CD-41, member_id: M-4, brand: Visa, last_four: "9021", expires_on: 2028-12-31}
+- {id: CD-51, member_id: M-5, brand: Mastercard, last_four: "5563", expires_on: 2028-04-30}

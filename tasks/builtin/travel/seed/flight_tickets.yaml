@@ -1,0 +1,2 @@
+- {id: TK-1, passenger_id: PX-1, flight_id: TT330-0409, fare_paid: 168, extras_paid: 18, seat: 7C}
+- {id: TK-2, passenger_id: PX-2, flight_id: TT440-0227, fare_paid: 260, status: flown}

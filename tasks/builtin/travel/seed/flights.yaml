@@ -1,0 +1,14 @@
+- {id: TT101-0320, origin: BOS, destination: DEN, day: 2026-03-20, departs_local: "08:10", arrives_local: "10:55", fare: 215, seats_left: 12}
+- {id: TT102-0324, origin: DEN, destination: BOS, day: 2026-03-24, departs_local: "12:00", arrives_local: "17:50", fare: 205, seats_left: 9}
+- {id: TT100-0326, origin: DEN, destination: BOS, day: 2026-03-26, departs_local: "06:15", arrives_local: "12:05", fare: 189, seats_left: 1}
+- {id: TT102-0326, origin: DEN, destination: BOS, day: 2026-03-26, departs_local: "12:00", arrives_local: "17:50", fare: 232, seats_left: 6}
+- {id: TT104-0326, origin: DEN, destination: BOS, day: 2026-03-26, departs_local: "09:30", arrives_local: "15:20", fare: 274, seats_left: 14}
+- {id: TT106-0326, origin: DEN, destination: BOS, day: 2026-03-26, departs_local: "16:45", arrives_local: "22:35", fare: 171, seats_left: 20}
+- {id: TT210-0311, origin: ORD, destination: SEA, day: 2026-03-11, departs_local: "17:20", arrives_local: "19:55", fare: 240, seats_left: 0, status: cancelled, disruption_cause: crew}
+- {id: TT212-0311, origin: ORD, destination: SEA, day: 2026-03-11, departs_local: "20:05", arrives_local: "22:40", fare: 355, seats_left: 1}
+- {id: TT206-0312, origin: ORD, destination: SEA, day: 2026-03-12, departs_local: "11:40", arrives_local: "14:15", fare: 228, seats_left: 15}
+- {id: TT208-0312, origin: ORD, destination: SEA, day: 2026-03-12, departs_local: "07:00", arrives_local: "09:35", fare: 310, seats_left: 4}
+- {id: TT330-0409, origin: JFK, destination: AUS, day: 2026-04-09, departs_local: "09:25", arrives_local: "12:30", fare: 168, seats_left: 22}
+- {id: TT331-0413, origin: AUS, destination: JFK, day: 2026-04-13, departs_local: "13:30", arrives_local: "18:15", fare: 174, seats_left: 18}
+- {id: TT440-0227, origin: ATL, destination: PHX, day: 2026-02-27, departs_local: "10:00", arrives_local: "12:20", fare: 260, seats_left: 0, status: landed, minutes_late: 320, disruption_cause: weather}
+- {id: TT441-0303, origin: PHX, destination: ATL, day: 2026-03-03, departs_local: "13:10", arrives_local: "18:45", fare: 255, seats_left: 0, status: landed, minutes_late: 284, disruption_cause: technical}

@@ -1,0 +1,9 @@
+- {id: H-1, name: The Juniper Post, city: Austin, nightly_rate: 119, sleeps: 2, amenities: [pets, parking], free_change_days: 2}
+- {id: H-2, name: Limestone Lodge, city: Austin, nightly_rate: 134, sleeps: 4, amenities: [parking, pool], free_change_days: 2}
+- {id: H-3, name: Bluebonnet Yard, city: Austin, nightly_rate: 145, sleeps: 3, amenities: [pets, parking], free_change_days: 3}
+- {id: H-4, name: Hotel Armadillo Moon, city: Austin, nightly_rate: 128, sleeps: 4, amenities: [pets], free_change_days: 1}
+- {id: H-5, name: The Grackle House, city: Austin, nightly_rate: 189, sleeps: 4, amenities: [pets, parking, pool], free_change_days: 1}
+- {id: H-6, name: Cedar Sound Inn, city: Seattle, nightly_rate: 182, sleeps: 2, amenities: [breakfast], free_change_days: 3}
+- {id: H-7, name: Timberline Arms, city: Denver, nightly_rate: 176, sleeps: 2, amenities: [parking], free_change_days: 14}
+- {id: H-8, name: The Lamplighter Quay, city: Boston, nightly_rate: 210, sleeps: 2, amenities: [breakfast], free_change_days: 2, sold_out: true}
+- {id: H-9, name: Cobble and Gull, city: Boston, nightly_rate: 245, sleeps: 2, amenities: [], free_change_days: 2}

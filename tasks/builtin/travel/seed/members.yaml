@@ -1,0 +1,5 @@
+- {id: M-1, name: Ingrid Vasquez, email: ingrid.vasquez@example.com, tier: gold}
+- {id: M-2, name: Callum Adeyemi, email: callum.a@example.com, tier: standard}
+- {id: M-3, name: Noor Halloran, email: noor.halloran@example.com, tier: standard}
+- {id: M-4, name: Wen Brandt, email: wen.brandt@example.com, tier: gold}
+- {id: M-5, name: Rafael Moreau, email: r.moreau@example.com, tier: standard}

@@ -1,0 +1,2 @@
+- {id: PX-1, booking_id: HW2RLC, first_name: RAFAEL, last_name: MOREAU, born_on: 1979-06-02}
+- {id: PX-2, booking_id: PD8ENA, first_name: INGRID, last_name: VASQUEZ, born_on: 1984-09-17}

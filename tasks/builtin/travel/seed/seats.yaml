@@ -1,0 +1,8 @@
+- {id: TT330-0409-6A, flight_id: TT330-0409, number: 6A, position: window, fee: 18}
+- {id: TT330-0409-7C, flight_id: TT330-0409, number: 7C, position: aisle, fee: 18}
+- {id: TT330-0409-9D, flight_id: TT330-0409, number: 9D, position: aisle, fee: 18}
+- {id: TT330-0409-14C, flight_id: TT330-0409, number: 14C, position: aisle, fee: 42, exit_row: true}
+- {id: TT330-0409-14D, flight_id: TT330-0409, number: 14D, position: aisle, fee: 42, exit_row: true}
+- {id: TT330-0409-21C, flight_id: TT330-0409, number: 21C, position: aisle}
+- {id: TT331-0413-8C, flight_id: TT331-0413, number: 8C, position: aisle, fee: 18}
+- {id: TT331-0413-19C, flight_id: TT331-0413, number: 19C, position: aisle}
