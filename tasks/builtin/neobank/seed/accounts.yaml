@@ -1,0 +1,7 @@
+- {id: AC-11, customer_id: U-1, kind: checking, nickname: Everyday, balance: 1840.22}
+- {id: AC-21, customer_id: U-2, kind: checking, nickname: Main, balance: 3210.75}
+- {id: AC-22, customer_id: U-2, kind: savings, nickname: Rainy day, balance: 6400.00}
+- {id: AC-31, customer_id: U-3, kind: checking, nickname: Pension, balance: 5125.40}
+- {id: AC-41, customer_id: U-4, kind: checking, nickname: Spending, balance: 962.18}
+- {id: AC-51, customer_id: U-5, kind: checking, nickname: Household, balance: 27480.00}
+- {id: AC-52, customer_id: U-5, kind: checking, nickname: Personal, balance: 1315.60}

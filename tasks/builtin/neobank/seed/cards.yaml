@@ -1,0 +1,8 @@
+- {id: CD-11, account_id: AC-11, last_four: "3071"}
+- {id: CD-12, account_id: AC-11, last_four: "8846", form: virtual}
+- {id: CD-21, account_id: AC-21, last_four: "5290"}
+- {id: CD-22, account_id: AC-21, last_four: "1163", form: virtual}
+- {id: CD-31, account_id: AC-31, last_four: "7408"}
+- {id: CD-41, account_id: AC-41, last_four: "6625"}
+- {id: CD-51, account_id: AC-51, last_four: "0457"}
+- {id: CD-52, account_id: AC-52, last_four: "9912", foreign_use: false, atm_use: false, online_use: false}

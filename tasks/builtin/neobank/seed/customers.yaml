@@ -1,0 +1,5 @@
+- {id: U-1, name: Amara Lindgren, email: amara.lindgren@example.com, born_on: 1990-07-14, plan: basic, joined_on: 2023-04-02}
+- {id: U-2, name: Felix Nakamura, email: felix.n@example.com, born_on: 1985-02-23, plan: premium, joined_on: 2022-09-19}
+- {id: U-3, name: Rosa Thibodeaux, email: rosa.t@example.com, born_on: 1948-11-30, plan: basic, joined_on: 2024-01-08}
+- {id: U-4, name: Idris Kowal, email: idris.kowal@example.com, born_on: 1997-05-06, plan: basic, joined_on: 2025-06-21}
+- {id: U-5, name: Lena Castellanos, email: lena.c@example.com, born_on: 1981-10-18, plan: premium, joined_on: 2021-12-01}

@@ -1,0 +1,4 @@
+- {id: PY-11, customer_id: U-1, name: Alder Row Lettings, account_ending: "2204", added_on: 2023-05-01}
+- {id: PY-12, customer_id: U-1, name: Harbor Credit Union, account_ending: "7719", added_on: 2024-02-10}
+- {id: PY-31, customer_id: U-3, name: Marsh Lane Utilities, account_ending: "5531", added_on: 2024-01-15}
+- {id: PY-51, customer_id: U-5, name: Stonegate Mortgage, account_ending: "8080", added_on: 2022-01-10}

@@ -1,0 +1,5 @@
+- {id: SO-1, account_id: AC-11, payee_id: PY-11, amount: 1150.00, next_on: 2026-03-30}
+- {id: SO-2, account_id: AC-11, payee_id: PY-12, amount: 210.00, next_on: 2026-03-18}
+- {id: SO-3, account_id: AC-21, to_account_id: AC-22, amount: 150.00, next_on: 2026-04-01}
+- {id: SO-4, account_id: AC-31, payee_id: PY-31, amount: 118.00, next_on: 2026-04-03}
+- {id: SO-5, account_id: AC-51, payee_id: PY-51, amount: 1860.00, next_on: 2026-03-13}

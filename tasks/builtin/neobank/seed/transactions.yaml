@@ -1,0 +1,12 @@
+- {id: TX-101, account_id: AC-11, day: 2026-02-27, kind: deposit, counterparty: Hollis Dental payroll, amount: 2350.00}
+- {id: TX-102, account_id: AC-11, card_id: CD-11, day: 2026-03-03, kind: purchase, counterparty: Greenbarrow Market, amount: -64.18}
+- {id: TX-103, account_id: AC-11, card_id: CD-12, day: 2026-03-05, kind: purchase, counterparty: Tunefall Music, amount: -10.99}
+- {id: TX-104, account_id: AC-21, day: 2026-02-27, kind: deposit, counterparty: Orrery Labs payroll, amount: 4100.00}
+- {id: TX-105, account_id: AC-21, day: 2026-03-01, kind: fee, counterparty: Premium plan fee, amount: -9.00}
+- {id: TX-106, account_id: AC-21, card_id: CD-21, day: 2026-03-04, kind: purchase, counterparty: Copperpot Cafe, amount: -14.50}
+- {id: TX-107, account_id: AC-31, day: 2026-03-02, kind: deposit, counterparty: Bayou Teachers pension, amount: 1980.00}
+- {id: TX-108, account_id: AC-31, day: 2026-03-03, kind: transfer, counterparty: Marsh Lane Utilities, amount: -118.00}
+- {id: TX-109, account_id: AC-41, day: 2026-02-27, kind: deposit, counterparty: Spoke Couriers payroll, amount: 1620.00}
+- {id: TX-110, account_id: AC-41, card_id: CD-41, day: 2026-03-02, kind: purchase, counterparty: Greenbarrow Market, amount: -41.07}
+- {id: TX-111, account_id: AC-51, day: 2026-03-02, kind: deposit, counterparty: Castellanos Design, amount: 7800.00}
+- {id: TX-112, account_id: AC-52, card_id: CD-52, day: 2026-03-01, kind: purchase, counterparty: Foxglove Books, amount: -32.00}
