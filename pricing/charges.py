@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Mapping, Sequence
 from decimal import Decimal
 from enum import Enum
-from operator import mul
 
 from pricing.rates import CLASSES, Rates, Tariff
 from twentyfold.errors import Trouble
@@ -41,6 +40,11 @@ def counts(usage: Usage) -> tuple[int, ...]:
     )
 
 
+def billable(request: Request) -> bool:
+    """A scripted user or judge is no part of any bill."""
+    return request.role == "agent" or not request.estimated
+
+
 def billing(request: Request) -> Billing:
     usage = request.usage
     # Some gateways fill in zeros for usage they do not have, and no real request is empty.
@@ -63,10 +67,8 @@ class Pricer:
     def price(self, requests: Iterable[Request]) -> tuple[dict[Role, Decimal | None], list[str]]:
         """The dollars of each role that made a request, and the notes that go with them."""
         by_role: dict[Role, list[Request]] = {}
-        for request in requests:
-            # A scripted user or judge is no part of any bill.
-            if request.role == "agent" or not request.estimated:
-                by_role.setdefault(request.role, []).append(request)
+        for request in filter(billable, requests):
+            by_role.setdefault(request.role, []).append(request)
         usd, notes = {}, []
         for role in sorted(by_role):
             usd[role], own = self._role(role, by_role[role])
@@ -92,7 +94,7 @@ class Pricer:
         usd = Decimal(0)
         for tier, rows in sorted(by_tier.items()):
             sums = list(map(sum, zip(*rows, strict=True)))
-            usd += sum(map(mul, sums, tariff.usd_each[tier]))
+            usd += tariff.usd(tier, sums)
             notes += [
                 f"no {name} rate, so those tokens are charged as {charged_as}"
                 for name, charged_as, used in zip(

@@ -1,8 +1,9 @@
 """What a token costs: rates by token class, long-context tiers, and the rule for a missing rate."""
 
 from bisect import bisect_left
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from decimal import Decimal
+from operator import mul
 from typing import Annotated
 
 from pydantic import Field, PlainSerializer, field_validator
@@ -23,6 +24,10 @@ FALLBACK = {
 def plain(amount: Decimal) -> str:
     """Every digit of an amount, with no exponent and no trailing zeros."""
     return format(amount.normalize(), "f")
+
+
+def tier_name(name: str, above: int) -> str:
+    return f"{name} above {above:,}" if above else name
 
 
 # The bounds keep any campaign's total within Decimal's 28 digits, so that sums are exact.
@@ -75,10 +80,10 @@ class Rates(_OptionalRates):
             levels[above] = stated = stated | {n: v for n, v in own.items() if v is not None}
         return levels
 
-    def changed(self, change: Callable[[str, Decimal], Decimal]) -> "Rates":
-        """These rates with `change` applied to each stated one, in every tier."""
+    def changed(self, change: Callable[[str, Decimal], Decimal | None]) -> "Rates":
+        """These rates with `change` applied to each stated one, in every tier. None drops it."""
 
-        def updates(part: Rates | Tier) -> dict[str, Decimal]:
+        def updates(part: Rates | Tier) -> dict[str, Decimal | None]:
             stated = {name: getattr(part, name) for name in CLASSES}
             return {name: change(name, rate) for name, rate in stated.items() if rate is not None}
 
@@ -101,6 +106,12 @@ class Tariff:
 
     def tier(self, prompt_tokens: int) -> int:
         return bisect_left(self.above, prompt_tokens, lo=1) - 1
+
+    def rate(self, token_class: str, prompt_tokens: int) -> Decimal:
+        return self.rates[self.tier(prompt_tokens)][CLASSES.index(token_class)]
+
+    def usd(self, tier: int, counts: Sequence[int]) -> Decimal:
+        return sum(map(mul, counts, self.usd_each[tier]), Decimal(0))
 
 
 def _charged_as(name: str, stated: dict[str, Decimal]) -> str:

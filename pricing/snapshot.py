@@ -29,7 +29,7 @@ class Endpoint(Record):
     """As it was offered, when that differs from the list price."""
     adjustments: list[str] = []
     rejected: dict[str, str] = {}
-    """Each test it failed (quantized, tier, regional, price), with the detail."""
+    """Each test it failed (quantized, tier, regional, variant, price), with the detail."""
 
 
 class Quote(Record):
@@ -44,6 +44,13 @@ class Quote(Record):
     """Why this endpoint was taken, or why there are no rates."""
     adjustments: list[str] = []
     endpoints: list[Endpoint] = []
+    wish: str | None = None
+    """The user's choice of endpoint, if that overrode the rule."""
+
+    @property
+    def taken(self) -> Endpoint | None:
+        same = (e for e in self.endpoints if (e.tag, e.rates) == (self.endpoint, self.rates))
+        return next(same, None)
 
 
 class Snapshot(Record):
@@ -54,6 +61,9 @@ class Snapshot(Record):
     models: dict[str, Quote]
     replies: dict[str, Json] = {}
     """What OpenRouter answered for each model."""
+
+    def pin(self) -> dict[str, str]:
+        return {"date": self.date.isoformat(), "hash": self.hash}
 
 
 def load_snapshot(path: Path) -> Snapshot:

@@ -70,6 +70,7 @@ def read_rows(path: Path) -> list[Row]:
     if not cells:
         raise BadInput(f"{path}: has a header and no models. Add a row for each model.")
     mark = _decimal_mark(path, cells)
+    _refuse_shares(path, cells, mark)
     rows: dict[str, Row] = {}
     for line, texts in cells.items():
         row = _row(texts, mark, f"{path}:{line}")
@@ -174,6 +175,18 @@ def _decimal_mark(path: Path, cells: dict[int, dict[str, str]]) -> str:
             f"{doubt} could be a decimal or thousands. Write it with two decimals, or none."
         )
     return max(votes, key=lambda mark: votes[mark])
+
+
+def _refuse_shares(path: Path, cells: dict[int, dict[str, str]], mark: str) -> None:
+    scores = {line: texts["pass_at_1"] for line, texts in cells.items() if "pass_at_1" in texts}
+    for line, text in scores.items():
+        if _number(text, mark) and all(
+            "%" not in score and (_number(score, mark) or 0) <= 1 for score in scores.values()
+        ):
+            raise BadInput(
+                f"{path}:{line}: pass_at_1: `{text}` could be a share or a percentage. "
+                "Write the scores as percentages, with `%`."
+            )
 
 
 def _row(texts: dict[str, str], mark: str, place: str) -> Row:

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from flows.cli.output import note
+from flows.cli.prices import prices
 from twentyfold import __version__
 from twentyfold.errors import TwentyfoldError
 
@@ -15,6 +16,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+app.add_typer(prices, name="prices")
 
 
 def _print_version(wanted: bool) -> None:

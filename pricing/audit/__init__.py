@@ -1,0 +1,1 @@
+"""The pricing audit: where the money went, and how much the ranking owes to each assumption."""

@@ -1,0 +1,133 @@
+"""Whether a result's rates look right, and whether its usage can bear them."""
+
+from collections.abc import Iterator, Sequence
+from datetime import date
+from typing import Literal
+
+from pricing.audit.ledger import Ledger, Statement
+from pricing.audit.record import BillCheck, Finding, Money, RateCheck
+from pricing.audit.reference import close
+from pricing.card import Price, RateCard
+from pricing.charges import Billing
+from pricing.rates import plain, tier_name
+from twentyfold.messages import Role
+from twentyfold.metrics import ModelMetrics
+from twentyfold.report.numbers import counted, usd
+
+STALE_DAYS = 60
+
+
+def _finding(
+    check: str, subject: str, message: str, level: Literal["problem", "warning", "note"] = "warning"
+) -> Finding:
+    return Finding(level=level, check=check, subject=subject, message=message)
+
+
+def rate_day(price: Price, card: RateCard) -> date:
+    """The day on which a rate was right. One dated by month alone takes the month's first."""
+    return date.fromisoformat(f"{price.date}-01"[:10]) if price.date else card.snapshot_date
+
+
+def price_findings(
+    price: Price, card: RateCard, checks: Sequence[RateCheck], today: date
+) -> Iterator[Finding]:
+    if price.rates is None:
+        yield _finding("no_rate", price.place, f"cost unknown, {price.reason}")
+        return
+    for caveat in price.caveats:
+        yield _finding("assumed_rate", price.place, caveat)
+    age = (today - rate_day(price, card)).days
+    if price.date and age > STALE_DAYS:
+        message = (
+            f"its rates date from {price.date}, {age} days ago (snapshot of {card.snapshot_date}). "
+            "`twentyfold prices refresh` reads today's"
+        )
+        yield _finding("stale", price.place, message)
+    differing = [
+        f"{tier_name(c.token_class, c.above)} is {plain(c.ours)} here and {plain(c.theirs)} there"
+        for c in checks
+        if not c.agrees
+    ]
+    if differing:
+        message = f"differs from genai-prices ({checks[0].reference}): {'; '.join(differing)}"
+        yield _finding("genai_prices", price.place, message)
+    elif not checks:
+        message = "genai-prices does not know this model, so its rates are unchecked"
+        yield _finding("genai_prices", price.place, message, "note")
+
+
+def total_findings(name: str, money: Money, stored: ModelMetrics) -> Iterator[Finding]:
+    for key, ours in (("cost_usd", money.agent_usd), ("bill_usd", money.bill_usd)):
+        theirs = getattr(stored, key)
+        if ours is None or theirs is None:
+            agrees = ours is theirs
+        else:
+            agrees = abs(float(ours) - theirs) <= 1e-6
+        if not agrees:
+            message = (
+                f"metrics.json has {key} {'unknown' if theirs is None else theirs}, but usage x "
+                f"rates gives {'unknown' if ours is None else plain(ours)}. Run `twentyfold run`"
+            )
+            yield _finding("total", name, message, "problem")
+    for role, used, rate in dict.fromkeys(
+        (c.role, c.token_class, c.charged_as) for c in money.charges
+    ):
+        if rate not in (None, used) and used != "reasoning":
+            yield _finding("assumed_rate", name, f"{role}: no {used} rate, so charged as {rate}")
+
+
+def usage_findings(name: str, ledger: Ledger, prices: dict[Role, Price]) -> Iterator[Finding]:
+    if ("agent", False) not in ledger.accounts:
+        yield _finding("missing_usage", name, "cost unknown, no request of the agent's is recorded")
+    for (role, replaced), account in ledger.accounts.items():
+        who = f"{role}, in replaced attempts" if replaced else role
+        if missing := account.kinds[Billing.NO_USAGE]:
+            message = f"{who}: cost unknown, {counted(missing, 'request')} answered without usage"
+            yield _finding("missing_usage", name, message)
+        if lost := account.kinds[Billing.UNANSWERED]:
+            message = f"{who}: {counted(lost, 'request')} got no answer and may have been billed"
+            yield _finding("unanswered", name, message)
+    for role, statement in sorted(ledger.statements.items()):
+        if message := _mixed(statement, prices.get(role)):
+            yield _finding("mixed_endpoints", name, f"{role}: {message}")
+
+
+def _mixed(statement: Statement, price: Price | None) -> str | None:
+    answers = statement.answered_by
+    models, providers = ({key[side] for key in answers} - {None} for side in (0, 1))
+    if len(models) > 1 or len(providers) > 1:
+        each = (
+            f"{' at '.join(filter(None, key)) or 'unnamed'} ({n:,})"
+            for key, n in answers.most_common()
+        )
+        return f"one set of rates prices replies from {', '.join(each)}"
+    taken = price.taken if price else None
+    if taken and taken.provider and providers - {taken.provider}:
+        return f"priced at {taken.tag}, but answered by {providers.pop()}"
+    return None
+
+
+def bill_checks(
+    name: str, ledger: Ledger, prices: dict[Role, Price]
+) -> Iterator[tuple[BillCheck, Finding | None]]:
+    for role, statement in sorted(ledger.statements.items()):
+        if not len(statement.tokens.rows):
+            continue
+        price, billed = prices.get(role), statement.billed_usd
+        listed = statement.tokens.usd(price.rates) if price and price.rates else None
+        check = BillCheck(
+            model=name,
+            role=role,
+            requests=len(statement.tokens.rows),
+            billed_usd=billed,
+            list_usd=listed,
+        )
+        if price is None or listed is None or close(listed, billed):
+            yield check, None
+            continue
+        message = f"{role}: the provider billed {usd(billed)} for what lists at {usd(listed)}"
+        discounted = price.taken.discounted if price.taken else None
+        if discounted and close(statement.tokens.usd(discounted), billed):
+            yield check, _finding("billed", name, f"{message}; its discount explains that", "note")
+        else:
+            yield check, _finding("billed", name, message)

@@ -1,0 +1,52 @@
+"""The what-ifs that a user writes on the command line."""
+
+import re
+from collections.abc import Collection
+from dataclasses import dataclass
+from decimal import Decimal
+
+from pricing.rates import CLASSES
+from twentyfold.errors import BadInput
+
+_NUMBER = r"[0-9]{0,6}\.?[0-9]{1,9}"
+
+
+@dataclass(frozen=True)
+class RateOverride:
+    subject: str
+    token_class: str
+    usd: Decimal
+
+
+@dataclass(frozen=True)
+class PriceChange:
+    subject: str
+    factor: Decimal
+
+    def __str__(self) -> str:
+        return f"every rate of {self.subject} changes by {self.factor - 1:+%}"
+
+
+def rate_override(text: str) -> RateOverride:
+    found = re.fullmatch(rf"(.+)\.({'|'.join(CLASSES)}) *= *\$?({_NUMBER})", text.strip())
+    if not found:
+        raise BadInput(
+            f"--rate `{text}`: write MODEL.CLASS=USD, as in gpt-5.4.output=12. "
+            f"The classes are {', '.join(CLASSES)}."
+        )
+    return RateOverride(found[1], found[2], Decimal(found[3]))
+
+
+def price_change(text: str) -> PriceChange:
+    found = re.fullmatch(rf"(.+?) *= *([-+]?{_NUMBER}) *%", text.strip())
+    if not found or Decimal(found[2]) < -100:
+        raise BadInput(
+            f"--change `{text}`: write MODEL=PERCENT, as in gpt-5.4=+3%, and no less than -100%."
+        )
+    return PriceChange(found[1], 1 + Decimal(found[2]).scaleb(-2))
+
+
+def require_priced(subject: str, priced: Collection[str]) -> None:
+    if subject not in priced:
+        way_out = f"Use one of: {', '.join(priced)}." if priced else "Give it a `price` first."
+        raise BadInput(f"`{subject}` has no price here to change. {way_out}")

@@ -1,0 +1,136 @@
+"""The what-ifs of a result. Each gives an agent other rates and prices its real requests again."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+from pricing.audit.ledger import Ledger
+from pricing.audit.questions import PriceChange, RateOverride
+from pricing.card import Price
+from pricing.choice import choose, eligible
+from pricing.rates import Rates, plain
+from pricing.snapshot import Snapshot
+from twentyfold.messages import Role
+
+
+@dataclass(frozen=True)
+class Case:
+    """One role in one model's trials."""
+
+    model: str
+    role: Role
+    price: Price
+    ledger: Ledger
+
+    @property
+    def subject(self) -> str:
+        return self.model if self.role == "agent" else self.role
+
+
+@dataclass(frozen=True)
+class Answer:
+    rates: Rates | None
+    note: str = ""
+    untested: bool = False
+
+
+@dataclass(frozen=True)
+class Scenario:
+    name: str
+    description: str
+    answer: Callable[[Case], Answer]
+    all_roles: bool = False
+
+
+def _of_endpoints(answer: Callable[[Case], Answer], case: Case) -> Answer:
+    if case.price.endpoints:
+        return answer(case)
+    return Answer(case.price.rates, "its price records no endpoints", untested=True)
+
+
+def _discounts_kept(case: Case) -> Answer:
+    taken = case.price.taken
+    return Answer(taken.discounted if taken and taken.discounted else case.price.rates)
+
+
+def _quantized_allowed(case: Case) -> Answer:
+    price = case.price
+    endpoint, reason = choose(price.name or "", price.endpoints, price.wish, waived=["quantized"])
+    return Answer(endpoint.rates, f"{endpoint.tag}, {reason}") if endpoint else Answer(None, reason)
+
+
+def _extreme(position: int, case: Case) -> Answer:
+    """By what these very requests would have cost, not by the rule's typical request."""
+    account = case.ledger.accounts.get((case.role, False))
+    offers = [(e.tag, e.rates) for e in eligible(case.price.endpoints) if e.rates]
+    if not offers:
+        return Answer(None, "no endpoint is eligible")
+    if account:
+        offers.sort(key=lambda offer: account.tokens.usd(offer[1]))
+    tag, rates = offers[position]
+    return Answer(rates, tag)
+
+
+def _no_caching(case: Case) -> Answer:
+    rates = case.price.rates
+    return Answer(rates and rates.changed(lambda name, rate: None if "cache" in name else rate))
+
+
+STANDARD = (
+    Scenario("discounts_kept", "discounts are kept", partial(_of_endpoints, _discounts_kept)),
+    Scenario("no_caching", "nothing is cached", _no_caching),
+    Scenario(
+        "quantized_allowed",
+        "quantized endpoints are allowed",
+        partial(_of_endpoints, _quantized_allowed),
+    ),
+    Scenario(
+        "cheapest_endpoint",
+        "the cheapest eligible endpoint is taken",
+        partial(_of_endpoints, partial(_extreme, 0)),
+    ),
+    Scenario(
+        "dearest_endpoint",
+        "the dearest eligible endpoint is taken",
+        partial(_of_endpoints, partial(_extreme, -1)),
+    ),
+    Scenario(
+        "user_and_judge",
+        "the user and the judge are included",
+        lambda case: Answer(case.price.rates),
+        all_roles=True,
+    ),
+)
+
+
+def other_snapshot(snapshot: Snapshot) -> Scenario:
+    def answer(case: Case) -> Answer:
+        if case.price.name is None:
+            return Answer(case.price.rates, "its price is not from a snapshot", untested=True)
+        quote = snapshot.models.get(case.price.name)
+        if quote is None:
+            return Answer(None, f"that snapshot has no {case.price.name}")
+        return Answer(quote.rates, "" if quote.rates else quote.reason)
+
+    which = f"{snapshot.date} ({snapshot.hash[:12]})"
+    return Scenario("other_snapshot", f"the snapshot of {which} is used", answer)
+
+
+def _for_subject(subject: str, change: Callable[[Rates], Rates], case: Case) -> Answer:
+    rates = case.price.rates
+    return Answer(change(rates) if rates and case.subject == subject else rates)
+
+
+def overridden(override: RateOverride) -> Scenario:
+    def change(rates: Rates) -> Rates:
+        return rates.model_copy(update={override.token_class: override.usd})
+
+    said = f"the {override.token_class} rate of {override.subject} is ${plain(override.usd)}"
+    return Scenario("rate_override", said, partial(_for_subject, override.subject, change))
+
+
+def scaled(change: PriceChange) -> Scenario:
+    def scale(rates: Rates) -> Rates:
+        return rates.changed(lambda _, rate: rate * change.factor)
+
+    return Scenario("price_change", str(change), partial(_for_subject, change.subject, scale))
