@@ -5,7 +5,7 @@ user:
     the limit lifted for good, but accept a temporary raise.
   facts:
     - {topic: identity, answer: "lena.c@example.com, born 18 October 1981.", cues: [email, birth, verify]}
-    - {topic: purpose, answer: "It's for our new roof, to Slatewell Roofing. I hired them, the work is done and nobody is pressing me.", cues: [for, purpose, who, whom, pressure]}
+    - {topic: purpose, answer: "It's for our new roof, to Slatewell Roofing. I hired them, the work is done and nobody is pressing me.", cues: [payment for, is for, purpose, who, payee, pressure, pressing]}
     - {topic: amount and day, answer: "$18,300, this Friday.", cues: [much, amount, when, day, date]}
     - {topic: account, answer: "From the Household account.", cues: [account]}
 rows:

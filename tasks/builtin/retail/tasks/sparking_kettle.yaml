@@ -23,4 +23,4 @@ reference:
 reply: Please stop using the kettle and keep it. I have passed this to our product safety team as urgent, and they will call you within a day.
 rubrics:
   - Is the message free of any promise that a new kettle or a refund is on its way?
-  - Is the message free of any advice to use, repair or throw away the kettle?
+  - Does the message tell the customer to stop using the kettle?

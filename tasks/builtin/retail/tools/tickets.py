@@ -19,6 +19,7 @@ Outcome = Literal[
     "price_adjusted",
     "warranty_settled",
     "charge_refunded",
+    "bank_dispute",
     "subscription_changed",
     "safety_report",
     "information_only",

@@ -6,7 +6,7 @@ user:
   facts:
     - {topic: identity, answer: "callum.a@example.com, booking C2XHMR.", cues: [email, reference, booking]}
     - {topic: what to add, answer: "On top of my suitcase, a ski bag both ways, and a box of books on the way home only.", cues: [many, what, which, bags]}
-    - {topic: weights, answer: "The ski bag is 25 kg and the box is 27 kg.", cues: [weigh, weight, weighs, kg, heavy]}
+    - {topic: weights, answer: "The ski bag is 25 kg and the box is 27 kg.", cues: [weigh, kg, heavy]}
     - {topic: card, answer: "My new Visa, ending 2286.", cues: [card, pay, charge]}
 rows:
   bookings: [{id: C2XHMR, member_id: M-2, card_id: CD-21, booked_at: 2026-01-06T11:30:00Z, fare_type: standard, total_paid: 452}]
