@@ -43,7 +43,9 @@ def totals(lines: Iterable[CostLine]) -> Totals:
     bill: list[Decimal | None] = []
     notes: set[str] = set()
     estimated = agent_seen = False
+    attempts = 0
     for line in lines:
+        attempts += not line.replaced
         if "agent" in line.usd:
             agent_seen = True
             if not line.replaced:
@@ -56,6 +58,8 @@ def totals(lines: Iterable[CostLine]) -> Totals:
     if not agent:
         # An agent that runs elsewhere spends tokens that we never see.
         notes.add(NO_REQUESTS)
+    elif attempts > len(agent):
+        notes.add(f"agent: no request is recorded in {attempts - len(agent)} of {attempts} trials")
     return Totals(
         agent_usd=known_sum(agent) if agent else None,
         bill_usd=known_sum(bill) if agent_seen else None,

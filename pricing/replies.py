@@ -67,7 +67,7 @@ def saved_replies(folder: Path, day: date | None) -> list[Reply]:
         if listing.id in replies:
             raise BadInput(f"{path}: a second reply for {listing.id}. Keep one. {_UNCHANGED}")
         written = datetime.fromtimestamp(path.stat().st_mtime, UTC).date()
-        source = f"a saved OpenRouter reply, {path.name}"
+        source = f"a saved OpenRouter reply, {path.name}{'' if day else ', dated by its file'}"
         replies[listing.id] = Reply(listing.id, source, day or written, listing.endpoints, raw)
     if not replies:
         raise BadInput(

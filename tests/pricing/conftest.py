@@ -1,0 +1,3 @@
+from tests.support.prices import prices
+
+__all__ = ["prices"]
