@@ -124,17 +124,14 @@ class HttpChat:
                 options = self._wire.options(self._settings, with_tools="tools" in body)
                 options = payload.merged(options, self._respelled | self._settings.extra_body)
                 try:
-                    return await self._exchange(options | body, log)
+                    return await self._exchange(options, body, log)
                 except Fault as fault:
-                    if self._respell(fault, options):
-                        continue
-                    if not self._has_replied and blames(fault, options.keys() - {"model"}):
-                        raise Fault(Trouble.WRONG_SETTING, fault.message) from None
-                    raise
+                    if not self._respell(fault, options):
+                        raise
 
     def _respell(self, fault: Fault, sent: Body) -> bool:
         """Follow a refusal that asks for the same request in other words."""
-        if fault.kind is not Trouble.REQUEST_REFUSED:
+        if fault.kind not in (Trouble.REQUEST_REFUSED, Trouble.WRONG_SETTING):
             return False
         changes: Body = {}
         if "max_tokens" in sent and "max_completion_tokens" in fault.message:
@@ -146,18 +143,19 @@ class HttpChat:
         self._respelled |= changes
         return bool(changes)
 
-    async def _exchange(self, body: Body, log: list[Request]) -> Body:
+    async def _exchange(self, options: Body, body: Body, log: list[Request]) -> Body:
+        content = payload.dumps(options | body)
         headers = await self._credentials.headers()
         # Logged first, so that an attempt cut short by Ctrl-C is counted too.
         request = Request(role=self._role, trouble=Trouble.NO_ANSWER)
         log.append(request)
         try:
             response = await self._endpoint.post(
-                self._connections, self._url, headers, payload.dumps(body), self._settings.timeout
+                self._connections, self._url, headers, content, self._settings.timeout
             )
             reply = payload.loads(response.content)
-            self._account(request, as_dict(reply), body)
-            raw = self._read(response, reply)
+            self._account(request, as_dict(reply), options)
+            raw = self._read(response, reply, options)
         except Fault as fault:
             request.trouble = fault.kind
             if not POLICY[fault.kind].retry:
@@ -168,8 +166,10 @@ class HttpChat:
         self._endpoint.answered()
         return raw
 
-    def _read(self, response: httpx.Response, reply: object) -> Body:
+    def _read(self, response: httpx.Response, reply: object, options: Body) -> Body:
         if fault := fault_in(response.status_code, response.headers, reply, response.content):
+            if not self._has_replied and blames(fault, options.keys() - {"model"}):
+                raise Fault(Trouble.WRONG_SETTING, fault.message)
             raise fault
         if raw := self._wire.raw(as_dict(reply)):
             return raw

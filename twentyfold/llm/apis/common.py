@@ -1,7 +1,7 @@
 """What a wire format provides, and the parts that the formats share."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Sequence
 from typing import Protocol
 
 from twentyfold.llm.history import Turn, unused_id
@@ -50,11 +50,12 @@ def routing(settings: ModelSettings) -> Body:
     )
 
 
-def assistant(raw: Body, text: str, calls: Iterable[tuple[Json, Json, Json]], cut: bool) -> Message:
+def assistant(raw: Body, text: str, calls: Sequence[tuple[Json, Json, Json]], cut: bool) -> Message:
     """A message from its text and (id, name, arguments) triples.
 
-    `cut` says that the output limit fell inside the last call. Servers close such arguments, or
-    send none, so they are left open here: half a call must not run.
+    `cut` says that the output limit fell inside the last call. Cut-off text is malformed as it
+    is. Arguments that the server closed into an object, or left blank, are reopened so that half
+    a call does not run.
     """
     used: set[str] = set()
     names = as_dict(raw.get(RENAMED))
@@ -68,7 +69,7 @@ def assistant(raw: Body, text: str, calls: Iterable[tuple[Json, Json, Json]], cu
                 arguments=arguments or "",
             )
         )
-    if cut and parsed:
+    if cut and calls and not as_text(calls[-1][2]).strip():
         parsed[-1].arguments = parsed[-1].arguments.rstrip("} \t\r\n") or "{"
     if thinking := _THINKING.match(text):
         text = text[thinking.end() :]
@@ -76,7 +77,7 @@ def assistant(raw: Body, text: str, calls: Iterable[tuple[Json, Json, Json]], cu
 
 
 def nested_usage(counts: Body, prompt_key: str, output_key: str) -> Usage | None:
-    """OpenAI's way of counting: cached tokens are inside the prompt, reasoning inside the output."""
+    """OpenAI's counting: cached tokens are inside the prompt, and reasoning inside the output."""
     prompt, output = as_count(counts.get(prompt_key)), as_count(counts.get(output_key))
     total = as_count(counts.get("total_tokens"))
     if not prompt or (counts.get(output_key) is None and not total):
