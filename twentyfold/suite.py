@@ -107,6 +107,8 @@ class Task:
     max_steps: int | None = None
     intended: Mapping[str, str] = field(default_factory=dict)
     """Kinds of `check` finding that the author accepts, each with the reason."""
+    clock: datetime | Literal["wall"] | None = None
+    """The time its tools see, in a suite whose domains keep their own. None is `Suite.clock`."""
 
 
 class Baseline(Record):

@@ -76,6 +76,8 @@ class DomainFile(_Documented):
     """A .sql file or an existing database to take the tables from, in place of models.py."""
     server: ServerSettings | None = None
     """Your own MCP server, in place of tools.py."""
+    intended: dict[Finding, Text] = {}
+    """Findings of `twentyfold check` that are fine in every task, each with the reason."""
 
     @field_validator("clock", mode="before")
     @classmethod

@@ -51,6 +51,7 @@ class NativeTask:
             for name, rows in self._rows.items()
         }
         own = [file.opening, user.model_dump(), spelled, file.max_user_turns]
+        intended = domain.outline.settings.intended | file.intended
         self.task = Task(
             id=task_id,
             domain=domain.outline.name,
@@ -61,7 +62,8 @@ class NativeTask:
             reference_reply=file.reply.strip(),
             rubrics=tuple(file.rubrics),
             max_user_turns=file.max_user_turns,
-            intended={str(kind): reason for kind, reason in file.intended.items()},
+            intended={str(kind): reason for kind, reason in intended.items()},
+            clock=clock or "wall",
         )
 
     def add_rows(self, connection: Connection) -> None:
