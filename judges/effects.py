@@ -108,7 +108,8 @@ class _Differences:
             for field in {column for column, _ in wanted.cells ^ actual.cells}:
                 values = {"expected": expected_row.get(field), "actual": actual_row.get(field)}
                 yield Effect(kind=kind, table=table, key=key, field=field, **values)
-        else:
+        elif odd := wanted or actual:
+            shown = shown if shown.keys() - set(columns) else odd.row  # A bare key says little.
             row = {"expected" if wanted else "actual": dict(sorted(shown.items()))}
             yield Effect.model_validate({"kind": kind, "table": table, "key": key, **row})
 

@@ -1,0 +1,258 @@
+"""Audit one task: its reference, an idle agent, mutants, swaps, other dates and a second run."""
+
+from collections.abc import Sequence
+from datetime import UTC, datetime, timedelta
+from typing import TypeAlias
+
+import time_machine
+
+from judges.audit import mutants, order
+from judges.audit.findings import Finding, Kind, TaskAudit
+from judges.audit.stage import Play, Readers, Stage, Write
+from judges.effects import effects
+from twentyfold.errors import BadInput, TrialError, Trouble
+from twentyfold.schema import Json
+from twentyfold.secrets import redact
+from twentyfold.suite import Baseline, Suite, Task, ToolResult
+from twentyfold.verdict import Effect, Verdict
+
+OTHER_DATE = timedelta(days=400)
+"""Past any yearly term, and another weekday and month."""
+LARGE_STATE_CHARS = 50_000
+CHANGED_VALUES, CHANGED_VALUES_IF_LARGE = 24, 1
+MAX_SWAPS = 12
+_SHOWN_EFFECTS = 10
+
+_Difference: TypeAlias = tuple[str, dict[str, Json]]
+"""A summary and its evidence."""
+
+
+class Auditor:
+    """Audit one task at a time: the process's real clock is moved during one of the runs."""
+
+    def __init__(self, suite: Suite) -> None:
+        self._suite = suite
+        self._readers = Readers()
+
+    async def audit(self, task: Task) -> TaskAudit:
+        report = TaskAudit(task=task.id)
+        try:
+            baseline = await self._suite.prepare(task)
+            await _Audit(self._suite, task, baseline, report).run(self._readers)
+        except TrialError as error:
+            report.error = error.kind, redact(error.message)
+        return report
+
+
+class _Audit:
+    def __init__(self, suite: Suite, task: Task, baseline: Baseline, report: TaskAudit) -> None:
+        self._stage = Stage(suite, task, baseline)
+        self._task = task
+        self._report = report
+        self._large = len(repr(baseline.state)) > LARGE_STATE_CHARS
+
+    async def run(self, readers: Readers) -> None:
+        reference, writes = await self._stage.rehearse(readers)
+        try:
+            sound = await self._reference_passes(reference)
+        except BadInput as refusal:
+            # The suite could not derive an expected state, so nothing else can be graded.
+            message = redact(str(refusal))
+            self._found("reference_fails", message, error=message)
+            return
+        await self._idle()
+        if not self._task.reference:
+            return
+        await self._time_and_chance(reference)
+        if sound:
+            creates = await order.creates(self._stage, writes)
+            await self._mutants(reference, writes, creates)
+            await self._swaps(reference, creates)
+
+    def _found(self, kind: Kind, summary: str, **evidence: Json) -> None:
+        intended = self._task.intended.get(kind)
+        self._report.findings.append(
+            Finding(
+                task=self._task.id, kind=kind, summary=summary, evidence=evidence, intended=intended
+            )
+        )
+
+    def _name(self, index: int) -> str:
+        return f"call {index + 1} ({self._task.reference[index].tool})"
+
+    def _call(self, index: int) -> dict[str, Json]:
+        call = self._task.reference[index]
+        return {"number": index + 1, "tool": call.tool, "arguments": call.arguments}
+
+    async def _reference_passes(self, reference: Play) -> bool:
+        try:
+            verdict = await self._stage.grade(reference)
+        except TrialError as error:
+            if error.kind is not Trouble.BROKEN_CHECK:
+                raise
+            self._found("reference_fails", error.message, error=error.message)
+            return False
+        errors = [index for index, result in enumerate(reference.results) if result.is_error]
+        # A suite's own test alone decides, even where a reference call is turned down.
+        if errors and self._stage.suite.checker(self._task) is None:
+            answer = reference.results[errors[0]].text[:500]
+            summary = f"{self._name(errors[0])} returns an error: {answer}"
+            self._found("reference_fails", summary, call=self._call(errors[0]), answer=answer)
+            return False
+        if not verdict.passed and not self._task.reference:
+            self._report.has_reference = False
+        elif not verdict.passed:
+            summary = "the reference calls fail" + (f": {verdict.reason}" if verdict.reason else "")
+            failed = [self._call(index) for index in errors]
+            self._found("reference_fails", summary, **_why(verdict), failed_calls=failed)
+        return verdict.passed
+
+    async def _verdict(self, play: Play) -> Verdict | None:
+        """None where the suite's own test breaks, which is neither a pass nor a fail."""
+        try:
+            return await self._stage.grade(play)
+        except TrialError as error:
+            if error.kind is not Trouble.BROKEN_CHECK:
+                raise
+            return None
+
+    async def _idle(self) -> None:
+        verdict = await self._verdict(self._stage.idle())
+        if verdict and verdict.passed:
+            rubrics = [rubric.question for rubric in verdict.rubrics]
+            summary = "an agent that only says goodbye passes"
+            summary += " unless a judge fails it on the rubrics" if rubrics else ""
+            calls = len(self._task.reference)
+            self._found("idle_passes", summary, reference_calls=calls, rubrics=rubrics)
+
+    async def _time_and_chance(self, reference: Play) -> None:
+        """One run with both clocks moved clears most tasks. Only the others need telling apart."""
+        today = self._stage.clock or datetime.now(UTC)
+        dates = [today + OTHER_DATE, today - OTHER_DATE]
+        with time_machine.travel(datetime.now(UTC) + OTHER_DATE):
+            later = await self._stage.replay(dates[0])
+        if await self._difference(reference, later) is None:
+            del dates[0]
+        elif not await self._repeatable(reference):
+            return
+        for clock in dates:
+            if found := self._other_answer(
+                reference, await self._stage.replay(clock, read_state=False)
+            ):
+                both = [str(today.date()), str(clock.date())]
+                self._found("clock_dependent", f"{found[0]} on {both[1]}", dates=both, **found[1])
+                return
+
+    async def _repeatable(self, reference: Play) -> bool:
+        with time_machine.travel(datetime.now(UTC) + OTHER_DATE):
+            later = await self._stage.replay()
+        moved = await self._difference(reference, later)
+        if moved is None:
+            return True
+        again = await self._difference(reference, await self._stage.replay())
+        if again:
+            self._found("nondeterministic", f"on a second run, {again[0]}", **again[1])
+        elif self._stage.clock is None:
+            self._found("clock_dependent", f"no clock is pinned; later, {moved[0]}", **moved[1])
+        else:
+            # Also under the second kind, so that accepting the suite's clock does not hide this.
+            summary = f"a tool reads the real clock, not the suite's; later, {moved[0]}"
+            self._found("clock_dependent", summary, **moved[1])
+            self._found("nondeterministic", summary, **moved[1])
+        return False
+
+    def _other_answer(self, one: Play, other: Play) -> _Difference | None:
+        for index, (usual, result) in enumerate(zip(one.results, other.results, strict=True)):
+            if usual != result:
+                evidence = {"call": self._call(index), "answers": _excerpts(usual, result)}
+                return f"{self._name(index)} answers differently", evidence
+        return None
+
+    async def _difference(self, one: Play, other: Play) -> _Difference | None:
+        if answer := self._other_answer(one, other):
+            return answer
+        if (found := await self._altered(one, other)) is not None:
+            return "the same calls leave another state", {"effects": _shown(found)}
+        return None
+
+    async def _altered(self, one: Play, other: Play) -> list[Effect] | None:
+        """None if the states agree in all that is graded. Without tables, every byte counts."""
+        if one.state == other.state:
+            return None
+        both = await self._stage.between(one.state, other.state)
+        return [] if both is None else effects(both) or None
+
+    async def _mutants(
+        self, reference: Play, writes: Sequence[Write], creates: Sequence[order.Create]
+    ) -> None:
+        calls, indexes = self._task.reference, [write.index for write in writes]
+        values = mutants.changed_values(self._task, indexes, self._stage.baseline.tools)
+        for mutant in [
+            *map(mutants.dropped, indexes),
+            *(mutants.repeated(create.index, calls[create.index]) for create in creates),
+            *values[: CHANGED_VALUES_IF_LARGE if self._large else CHANGED_VALUES],
+        ]:
+            play = await self._play_mutant(mutant, reference, writes)
+            if play is None:
+                continue
+            self._report.mutants += 1
+            verdict = await self._verdict(play)
+            found = await self._altered(reference, play) if verdict and verdict.passed else None
+            # With no tables, nothing says whether a free-text argument is meant to be graded.
+            if found or (found is not None and not mutant.free_text):
+                self._found(
+                    "mutant_survives",
+                    f"passes with {self._name(mutant.index)} {mutant.words}",
+                    mutation=mutant.kind,
+                    call=self._call(mutant.index),
+                    instead=[call.arguments for call in mutant.instead],
+                    effects=_shown(found),
+                )
+
+    async def _play_mutant(
+        self, mutant: mutants.Mutant, reference: Play, writes: Sequence[Write]
+    ) -> Play | None:
+        """None if the tool turns the mutation down, which leaves the grader nothing to catch."""
+        if not mutant.instead and mutant.index == writes[-1].index:
+            return reference.without(writes[-1])
+        calls = self._task.reference
+        writers = {calls[write.index].tool for write in writes}
+        async with self._stage.open() as player:
+            for index, call in enumerate(calls):
+                if index != mutant.index:
+                    skipped = self._large and call.tool not in writers
+                    await player.call(call, reference.results[index] if skipped else None)
+                    continue
+                for replacement in mutant.instead:
+                    if (await player.call(replacement)).is_error:
+                        return None
+            return await player.finish()
+
+    async def _swaps(self, reference: Play, creates: Sequence[order.Create]) -> None:
+        for first, second in order.pairs(creates, across_tables=not self._large)[:MAX_SWAPS]:
+            play = await order.swapped(self._stage, reference, first, second)
+            verdict = await self._verdict(play) if play else None
+            if verdict and not verdict.passed:
+                self._found(
+                    "order_sensitive",
+                    f"fails with {self._name(second.index)} before {self._name(first.index)}, "
+                    "which leaves the same rows under other ids",
+                    calls=[self._call(first.index), self._call(second.index)],
+                    **_why(verdict),
+                )
+                return
+
+
+def _why(verdict: Verdict) -> dict[str, Json]:
+    return {"reason": verdict.reason, "effects": _shown(verdict.effects)}
+
+
+def _shown(found: Sequence[Effect]) -> list[Json]:
+    return [effect.model_dump(mode="json") for effect in found[:_SHOWN_EFFECTS]]
+
+
+def _excerpts(one: ToolResult, other: ToolResult) -> list[str]:
+    """Both answers, from shortly before the place where they part."""
+    differing = (i for i, (a, b) in enumerate(zip(one.text, other.text, strict=False)) if a != b)
+    start = max(0, next(differing, min(len(one.text), len(other.text))) - 60)
+    return [("..." if start else "") + result.text[start : start + 200] for result in (one, other)]

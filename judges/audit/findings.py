@@ -1,0 +1,68 @@
+"""What `twentyfold check` reports."""
+
+from typing import Literal, TypeAlias
+
+from twentyfold.errors import Trouble
+from twentyfold.schema import Json, Record
+
+Kind: TypeAlias = Literal[
+    "reference_fails",
+    "idle_passes",
+    "mutant_survives",
+    "order_sensitive",
+    "clock_dependent",
+    "nondeterministic",
+]
+
+
+class Finding(Record):
+    task: str
+    kind: Kind
+    summary: str
+    evidence: dict[str, Json]
+    intended: str | None = None
+    """The author's reason for accepting findings of this kind in this task."""
+
+
+class TaskAudit(Record):
+    task: str
+    findings: list[Finding] = []
+    mutants: int = 0
+    """Dropped, repeated and changed calls that were graded."""
+    has_reference: bool = True
+    error: tuple[Trouble, str] | None = None
+    """The operational error that cut the audit short."""
+
+
+class Unchecked(Record):
+    task: str
+    kind: Trouble
+    message: str
+
+
+class CheckReport(Record):
+    format: int = 1
+    tasks: int
+    mutants: int
+    findings: list[Finding]
+    intended: list[Finding]
+    """Findings that their tasks declare. They do not fail the check."""
+    without_reference: list[str]
+    """Tasks that fail when idle and list no reference calls, so nothing more could be tried."""
+    errors: list[Unchecked]
+
+    @classmethod
+    def of(cls, audits: list[TaskAudit]) -> "CheckReport":
+        found = [finding for audit in audits for finding in audit.findings]
+        return cls(
+            tasks=len(audits),
+            mutants=sum(audit.mutants for audit in audits),
+            findings=[finding for finding in found if finding.intended is None],
+            intended=[finding for finding in found if finding.intended is not None],
+            without_reference=[audit.task for audit in audits if not audit.has_reference],
+            errors=[
+                Unchecked(task=audit.task, kind=audit.error[0], message=audit.error[1])
+                for audit in audits
+                if audit.error
+            ],
+        )
