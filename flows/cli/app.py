@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from flows.cli import export, view
 from flows.cli.output import note
 from flows.cli.prices import prices
 from twentyfold import __version__
@@ -35,6 +36,10 @@ def _root(
 
     Exit status: 0 done, 1 a check failed, 2 bad input, 3 incomplete.
     """
+
+
+app.command()(view.view)
+app.command()(export.export)
 
 
 def main() -> None:

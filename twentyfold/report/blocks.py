@@ -1,4 +1,4 @@
-"""The parts of a `Document`. All text in them is plain: it is never read as markup."""
+"""The parts of a `Document`. Their text is never markup, though a page sets `this` as code."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

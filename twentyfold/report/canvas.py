@@ -32,8 +32,8 @@ _SETTINGS = {
     "axes.spines.left": False,
     "xtick.bottom": False,
     "ytick.left": False,
-    "xtick.major.pad": 2,
-    "ytick.major.pad": 1,
+    "xtick.major.pad": 4,
+    "ytick.major.pad": 4,
 }
 _DROPPED = {"metadata", "style", "clipPath"}
 
@@ -95,7 +95,7 @@ class Canvas:
             span = high - low or 1
             low, high = low - span * pad * (low < 0), low + span * (1 + pad)
             if axis.unit == "percent" and max(values) <= 1:
-                high = min(high, 1.04)
+                high = 1.04 if max(values) > 0.5 else high
             settings[f"{side}lim"] = (low, high)
             locator = ticker.MaxNLocator(6, steps=[1, 2, 5, 10], integer=axis.unit == "count")
         self.axes.set(**settings)
@@ -137,7 +137,7 @@ class Canvas:
 
 @contextmanager
 def canvas(
-    title: str, left: float = 54, right: float = 14, height: float = HEIGHT
+    title: str, left: float = 56, right: float = 14, height: float = HEIGHT
 ) -> Iterator[Canvas]:
     """The user's matplotlibrc has no say, and ids follow from the title: the bytes repeat."""
     with matplotlib.rc_context(), warnings.catch_warnings():

@@ -50,9 +50,12 @@ def _scatter(chart: Scatter) -> Drawing:
         frontier = sorted((x, y) for label, x, y in points if label in chart.frontier)
         page.line([x for x, _ in frontier], [y for _, y in frontier], "line s0")
         spots = [page.spot(x, y) for x, y in zip(xs, ys, strict=True)]
-        boxes = labels.around([labels.short(name) for name in names], spots, page.frame)
+        line = [page.spot(x, y) for x, y in frontier]
+        frame = (*page.frame[:2], page.frame[2] + 20, page.frame[3] + 8)
+        boxes = labels.around([labels.short(name) for name in names], spots, frame, line)
         for name, spot, box in zip(names, spots, boxes, strict=True):
-            if math.dist(spot, edge := labels.nearest(box, spot)) > 10:
+            edge = labels.nearest(box, spot)
+            if edge[1] != spot[1] or math.dist(spot, edge) > 10:
                 page.leader(spot, edge, name)
         for (name, x, y), spot, box in zip(points, spots, boxes, strict=True):
             behind = bool(chart.frontier) and name not in chart.frontier

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from itertools import pairwise, product
 from typing import TypeAlias
 
 from rich.cells import cell_len
@@ -15,7 +16,7 @@ Box: TypeAlias = tuple[float, float, float, float]
 LINE_HEIGHT = 11.0
 _LONGEST = 24
 _MARK = 4.5
-_DISTANCES = (6, 14, 24, 36, 50, 70)
+_DISTANCES = (7, 14, 24, 36, 50, 70)
 _ANGLES = (0, 180, 90, 270, 35, 325, 145, 215, 65, 295, 115, 245)
 
 
@@ -28,7 +29,7 @@ def short(label: str) -> str:
 
 def width(label: str) -> float:
     """An estimate: the reader's browser chooses the font."""
-    return 5.6 * cell_len(label)
+    return 5.4 * cell_len(label)
 
 
 def _overlap(a: Box, b: Box) -> float:
@@ -41,25 +42,42 @@ def nearest(box: Box, spot: Spot) -> Spot:
     return min(max(spot[0], box[0]), box[2]), min(max(spot[1], box[1]), box[3])
 
 
-def around(labels: Sequence[str], spots: Sequence[Spot], frame: Box) -> list[Box]:
+def _along(start: Spot, end: Spot) -> list[Box]:
+    """A line as a row of small boxes."""
+    steps = max(1, round(math.dist(start, end) / 5))
+    (x0, y0), (x1, y1) = start, end
+    spots = ((x0 + (x1 - x0) * n / steps, y0 + (y1 - y0) * n / steps) for n in range(1, steps))
+    return [(x - 1, y - 1, x + 1, y + 1) for x, y in spots]
+
+
+def around(
+    labels: Sequence[str], spots: Sequence[Spot], frame: Box, line: Sequence[Spot]
+) -> list[Box]:
     """For each label, the nearest free place by its spot; crowded spots choose first."""
     taken = [(x - _MARK, y - _MARK, x + _MARK, y + _MARK) for x, y in spots]
+    taken += [box for ends in pairwise(line) for box in _along(*ends)]
     crowding = [sum(math.dist(spot, other) < 40 for other in spots) for spot in spots]
     placed: dict[int, Box] = {}
     for index in sorted(range(len(spots)), key=lambda i: -crowding[i]):
         (x, y), across = spots[index], width(labels[index])
-        options = []
-        for distance in _DISTANCES:
-            for angle in map(math.radians, _ANGLES):
-                dx, dy = math.cos(angle), math.sin(angle)
-                left = x + dx * distance - across * (0.5 - max(-0.5, min(0.5, dx * 2)))
-                bottom = y + dy * distance - LINE_HEIGHT * (1 - dy) / 2
-                box = (left, bottom, left + across, bottom + LINE_HEIGHT)
-                outside = across * LINE_HEIGHT - _overlap(box, frame)
-                covered = outside + sum(_overlap(box, other) for other in taken)
-                options.append((round(covered), len(options), box))
-        placed[index] = min(options)[2]
-        taken.append(placed[index])
+        spot, least = spots[index], math.inf
+        others = [other for other in spots if math.dist(other, spot) > _MARK]
+        for distance, angle in product(_DISTANCES, map(math.radians, _ANGLES)):
+            if distance / 10 >= least:
+                break
+            dx, dy = math.cos(angle), math.sin(angle)
+            left = x + dx * distance - across * (0.5 - max(-0.5, min(0.5, dx * 2)))
+            bottom = y + dy * distance - LINE_HEIGHT * (1 - dy) / 2
+            box = (left, bottom, left + across, bottom + LINE_HEIGHT)
+            leader = _along(spot, nearest(box, spot))
+            outside = across * LINE_HEIGHT - _overlap(box, frame)
+            covered = sum(_overlap(part, other) for part in (box, *leader) for other in taken)
+            # A label that touches another point would be read as that point's.
+            misleading = sum(math.dist(other, nearest(box, other)) < 10 for other in others)
+            cost = round(outside + covered) + 8 * misleading + distance / 10
+            if cost < least:
+                least, placed[index] = cost, box
+        taken += [placed[index], *_along(spot, nearest(placed[index], spot))]
     return [placed[index] for index in range(len(spots))]
 
 

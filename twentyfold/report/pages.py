@@ -52,7 +52,7 @@ def _templates() -> Environment:
 
 
 def write_page(path: Path, template: str, **context: object) -> Path:
-    text = _templates().get_template(template).render(page=path.name, **context)
+    text = _templates().get_template(template).render(context)
     with replacing(path) as file:
         file.write(text.encode())
     return path

@@ -25,9 +25,11 @@ def print_results(metrics: Metrics) -> None:
     ):
         if names:
             screen.labelled(title, ", ".join(names))
-    for label, names in wording.labelled_models(metrics).items():
-        meaning = wording.LABELS.get(label, "")
-        screen.labelled(f"{label}:", f"{wording.naming(names, metrics)}. {meaning}", "cyan")
+    labelled = wording.labelled_models(metrics)
+    for label, names in labelled.items():
+        who = "" if len(names) == len(metrics.models) else f" ({', '.join(names)})"
+        text = wording.LABELS.get(label, "") + who
+        screen.labelled(f"{label}:", text, "cyan", max(map(len, labelled)) + 1)
     for notice in wording.notices(metrics):
         screen.notice(notice.text, notice.tone)
     if metrics.canonical:
@@ -37,9 +39,10 @@ def print_results(metrics: Metrics) -> None:
         for reason in metrics.not_canonical_because:
             screen.labelled("  -", reason)
     if metrics.differs_from_published:
-        screen.line("Differs from the published method:")
-        for difference in metrics.differs_from_published:
-            screen.labelled("  -", difference)
+        ways = numbers.counted(len(metrics.differs_from_published), "way")
+        screen.line(
+            f"It differs from the published method in {ways}; the report lists them.", "dim"
+        )
 
 
 def _tables(metrics: Metrics) -> list[Table]:

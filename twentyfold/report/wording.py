@@ -1,11 +1,14 @@
 """The names and definitions that the terminal and the pages share."""
 
 import json
+import re
 
 from twentyfold.metrics import Metrics, ModelMetrics
 from twentyfold.report import numbers
 from twentyfold.report.blocks import Column, Notice
 from twentyfold.schema import Json
+
+_LIKE_JSON = re.compile(r"""["[{]|(null|true|false|NaN|-?Infinity|-?[\d.]+([eE][-+]?\d+)?)$""")
 
 SIGNATURES = {
     "tool_usage": Column(
@@ -40,10 +43,10 @@ WEAK_GRADERS = {
     ),
 }
 LABELS = {
-    "scripted": "A script played the agent. This says nothing about any model.",
-    "scripted user": "A script played the user, telling facts when it saw a cue.",
-    "estimated cost": "Tokens were estimated from the size of the prompts. Nobody paid them.",
-    "state-only": "Graded on the records alone: rubric questions were not judged.",
+    "scripted": "A script played the agent. It says nothing about any model.",
+    "scripted user": "A script played the user, telling facts on cue.",
+    "estimated cost": "Tokens are estimated from prompt sizes. Nobody paid for them.",
+    "state-only": "Graded on the records alone: rubrics were not judged.",
     "imported": "The trials were run by another harness and taken in from its results file.",
     "served": "The agent ran elsewhere and reached the tasks through the server.",
     "stop-on-failure": "A task stopped at its first failure, so only observed k/k is known.",
@@ -166,3 +169,10 @@ def _model_notices(model: ModelMetrics) -> list[Notice]:
 def value(stored: Json) -> str:
     """A stored value as JSON, so that "1", 1 and null can be told apart."""
     return json.dumps(stored, ensure_ascii=False, sort_keys=True, default=str)
+
+
+def bare(stored: Json) -> str:
+    """Like `value`, but text goes without quotes when it cannot be taken for anything else."""
+    if not isinstance(stored, str) or not stored or stored != stored.strip():
+        return value(stored)
+    return value(stored) if _LIKE_JSON.match(stored) else stored

@@ -1,0 +1,31 @@
+"""`twentyfold view`"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from flows.cli.output import AsJson, note, print_json
+
+ResultsFolder = Annotated[
+    Path, typer.Option("--results", metavar="DIR", help="A results folder, or its workspace.")
+]
+
+
+def view(
+    folder: ResultsFolder = Path("results"),
+    no_browser: Annotated[
+        bool, typer.Option("--no-browser", help="Only print where the report is.")
+    ] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Open the report, with the history of published results."""
+    from flows.viewing import open_in_browser, prepare_view
+
+    page, history = prepare_view(folder, note)
+    if as_json:
+        print_json({"report": str(page), "url": page.as_uri(), "history": history})
+        return
+    print(page)
+    if not no_browser and not open_in_browser(page):
+        note("No browser could be started here. Open that file in one.")

@@ -1,0 +1,43 @@
+"""Write tables as CSV or Parquet."""
+
+import re
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from twentyfold.errors import BadInput
+from twentyfold.report.frames import load_results
+from twentyfold.report.locate import find_results
+from twentyfold.store.files import replacing
+
+_FORMULA = re.compile(r"[\t\r\n]|\s*[-=+@\uff0d\uff1d\uff0b\uff20]")
+_NEGATIVE_NUMBER = re.compile(r"-[0-9]+(\.[0-9]+)?")
+
+
+class Exported(NamedTuple):
+    path: Path
+    rows: int
+
+
+def export_results(
+    path: Path, folder: Path, form: Literal["csv", "parquet"], *, messages: bool = False
+) -> dict[str, Exported]:
+    """Write one file a table. Parquet holds text exactly; CSV holds it safe for a spreadsheet."""
+    if folder.resolve().is_relative_to(find_results(path).folder.resolve()):
+        raise BadInput(f"{folder}: DVC keeps track of the results folder. Export to another one.")
+    if any(place.is_file() for place in (folder, *folder.parents)):
+        raise BadInput(f"{folder}: a file is in the way. Name a folder; it gets a file a table.")
+    written = {}
+    for name, frame in load_results(path, messages=messages).items():
+        written[name] = Exported(folder / f"{name}.{form}", len(frame))
+        with replacing(written[name].path) as file:
+            if form == "parquet":
+                frame.to_parquet(file, index=False)
+            else:
+                texts = frame.select_dtypes("string").map(_inert, na_action="ignore")
+                frame.assign(**texts).to_csv(file, index=False, lineterminator="\r\n")
+    return written
+
+
+def _inert(text: str) -> str:
+    """A spreadsheet reads a cell that starts with an apostrophe as text."""
+    return f"'{text}" if _FORMULA.match(text) and not _NEGATIVE_NUMBER.fullmatch(text) else text

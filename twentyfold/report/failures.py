@@ -1,0 +1,199 @@
+"""The failure pages: one for the campaign and one for each model."""
+
+from collections import Counter
+from collections.abc import Mapping
+from typing import TypeAlias
+
+from twentyfold.metrics import Metrics, ModelMetrics, Rates
+from twentyfold.report import links, numbers, wording
+from twentyfold.report.blocks import Block, Cell, Column, Document, Notice, Section, Table, Text
+from twentyfold.report.causes import Cause, Causes, Tally
+from twentyfold.report.survey import Survey
+
+Row: TypeAlias = list[Cell | numbers.Number | str]
+_MOST_CAUSES = 10
+_FAILED = Column("Failed trials", "count")
+
+
+def campaign_failures(metrics: Metrics, survey: Survey) -> Document:
+    models = wording.ranked(metrics)
+    causes = Causes()
+    for surveyed in survey.models.values():
+        causes.absorb(surveyed.causes)
+    rows = [
+        [Cell(name, link=links.failures(name)), *_signatures(m.signatures, _failed(m), model=name)]
+        for name, m in models.items()
+    ]
+    mean = ", ".join(
+        f"{column.title.lower()} {numbers.percent(metrics.mean_signature_shares[name])}"
+        for name, column in wording.SIGNATURES.items()
+        if name in metrics.mean_signature_shares
+    )
+    note = "A model's name leads to its own failures, by domain."
+    if mean and len(models) > 1:
+        note = f"Unweighted mean over models: {mean}. {note}"
+    by_model = Table(["Model", _FAILED, *wording.SIGNATURES.values()], rows, "By model", note)
+    return _document("Failures", models, survey, causes, [by_model], _review(survey))
+
+
+def model_failures(name: str, metrics: Metrics, survey: Survey) -> Document:
+    models, causes = {name: metrics.models[name]}, survey.models[name].causes
+    return _document(f"Failures of {name}", models, survey, causes, [], [])
+
+
+def _document(
+    title: str,
+    models: Mapping[str, ModelMetrics],
+    survey: Survey,
+    causes: Causes,
+    by_model: list[Table],
+    review: list[Section],
+) -> Document:
+    graded = numbers.counted(causes.failed + causes.passed, "graded trial")
+    subtitle = f"{causes.failed:,} of {graded} failed."
+    troubles = _troubles(models, survey)
+    if not causes.failed:
+        nothing = Notice("No graded trial failed, so there is nothing to break down.")
+        return Document(title, [Section("", [nothing]), *troubles], subtitle)
+    signatures = Text("Each failed trial has one signature: the first of these that fits.")
+    effects = Text("Failed trials with at least one such difference. A trial can have several.")
+    weak = Text("Failed trials that a grader reading only the transcript would have passed.")
+    sections = [
+        *review,
+        Section("Signatures", [signatures, *by_model, _by_domain(models)]),
+        Section("Effects", [effects, _shares(models, wording.EFFECTS, "effects")]),
+        Section("Weak graders", [weak, _shares(models, wording.WEAK_GRADERS, "weak_graders")]),
+        Section("Fields", [_fields(causes)]),
+        Section("Tools and errors", _tool_errors(causes)),
+        *troubles,
+    ]
+    return Document(title, sections, subtitle)
+
+
+def _failed(rates: Rates) -> int:
+    return rates.trials - rates.passed - rates.errors
+
+
+def _share(part: int | None, whole: int, link: str = "") -> Cell:
+    if part is None or not whole:
+        return Cell(None)
+    return Cell(part / whole, numbers.count(part), link if part else "", part / whole)
+
+
+def _signatures(counts: Mapping[str, int], failed: int, **filters: str) -> Row:
+    shares = (
+        _share(counts.get(name, 0), failed, links.tasks(**filters, signature=name))
+        for name in wording.SIGNATURES
+    )
+    return [failed, *shares]
+
+
+def _by_domain(models: Mapping[str, ModelMetrics]) -> Table:
+    filters = {"model": next(iter(models))} if len(models) == 1 else {}
+    rows: list[Row] = []
+    for domain in sorted({domain for model in models.values() for domain in model.domains}):
+        parts = [model.domains[domain] for model in models.values() if domain in model.domains]
+        counts = sum((Counter(part.signatures) for part in parts), Counter[str]())
+        failed = sum(map(_failed, parts))
+        rows.append([domain, *_signatures(counts, failed, **filters, domain=domain)])
+    if filters:
+        (model,) = models.values()
+        rows.append(["All domains", *_signatures(model.signatures, _failed(model), **filters)])
+        return Table(["Domain", _FAILED, *wording.SIGNATURES.values()], rows, "By domain")
+    columns = [Column(column.title, column.unit) for column in wording.SIGNATURES.values()]
+    return Table(["Domain", _FAILED, *columns], rows, "By domain, all models together")
+
+
+def _shares(models: Mapping[str, ModelMetrics], kinds: Mapping[str, Column], figure: str) -> Table:
+    rows: list[Row] = []
+    for name, model in models.items():
+        counts, failed = getattr(model, figure), _failed(model)
+        # Imported trials may come without the records that effects are read from.
+        known = figure != "effects" or any(counts.values()) or "imported" not in model.labels
+        shares = (_share(counts.get(kind, 0) if known else None, failed) for kind in kinds)
+        rows.append([name, failed, *shares])
+    return Table(["Model", _FAILED, *kinds.values()], rows)
+
+
+def _commonest(tally: Tally) -> list[tuple[tuple[str, ...], Cause]]:
+    found = sorted(tally.items(), key=lambda item: (-item[1].failed, item[0]))
+    return [(key, cause) for key, cause in found[:_MOST_CAUSES] if cause.failed]
+
+
+def _example(text: str, cause: Cause) -> Cell:
+    return Cell(text, link=links.tasks(**cause.example))
+
+
+def _fields(causes: Causes) -> Table:
+    return Table(
+        [
+            "Field or table",
+            "Effect",
+            "Most often",
+            Column("Tasks", "count"),
+            Column("Of failed trials", "percent"),
+        ],
+        [
+            [
+                _example(place, cause),
+                kind,
+                cause.details.most_common(1)[0][0],
+                len(cause.tasks),
+                _share(cause.failed, causes.failed),
+            ]
+            for (place, kind), cause in _commonest(causes.fields)
+        ],
+        note="The records that most often differ from the required ones. Each leads to a trial.",
+    )
+
+
+def _tool_errors(causes: Causes) -> list[Block]:
+    def table(tally: Tally, names: list[str], title: str, note: str) -> Table:
+        shares = [Column("Of passed trials", "percent"), Column("Of failed trials", "percent")]
+        rows: list[Row] = [
+            [
+                _example(tool, cause),
+                *error,
+                len(cause.tasks),
+                cause.passed / causes.passed if causes.passed else None,
+                _share(cause.failed, causes.failed),
+            ]
+            for (tool, *error), cause in _commonest(tally)
+        ]
+        return Table([*names, Column("Tasks", "count"), *shares], rows, title, note)
+
+    if not _commonest(causes.tools):
+        return [Text("No tool returned an error in a failed trial.")]
+    return [
+        table(
+            causes.tools,
+            ["Tool"],
+            "Tools that returned an error",
+            "An error that is as common in passed trials as in failed ones explains little.",
+        ),
+        table(causes.errors, ["Tool", "Error"], "The errors", "Ids and numbers are shown as #."),
+    ]
+
+
+def _review(survey: Survey) -> list[Section]:
+    rows = [
+        [Cell(task, link=links.tasks(task=task)), group.summary]
+        for task, group in survey.flagged.items()
+    ]
+    text = (
+        f"Every model fails {numbers.counted(len(rows), 'task')} in the same way. "
+        "The fault may be the task's."
+    )
+    table = Table(["Task", "How they fail"], rows)
+    return [Section("For review", [Notice(text, "warning"), table])] if rows else []
+
+
+def _troubles(models: Mapping[str, ModelMetrics], survey: Survey) -> list[Section]:
+    rows: list[Row] = [
+        [Cell(name, link=links.tasks(model=name, show="errors")), kind, count]
+        for name in models
+        for kind, count in survey.models[name].troubles.most_common()
+    ]
+    text = Text("These trials have no verdict, and are in none of the figures on this page.")
+    table = Table(["Model", "Kind", Column("Trials", "count")], rows)
+    return [Section("Operational errors", [text, table])] if rows else []

@@ -1,0 +1,38 @@
+"""The readings of stored trials that the pages and the tables share."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from operator import attrgetter
+
+from twentyfold.messages import Message, Request, Usage
+from twentyfold.pins import Pins
+from twentyfold.stats.outcomes import TaskOutcomes, tally
+from twentyfold.store.results import ModelFiles
+from twentyfold.verdict import ErrorLine, Verdict
+
+_TOKEN_CLASSES = {name: attrgetter(name) for name in Usage.model_fields}
+
+
+def read_outcomes(
+    files: ModelFiles, pins: Pins
+) -> tuple[list[Verdict | ErrorLine], dict[str, TaskOutcomes]]:
+    """A model's verdicts and errors, and the same by task."""
+    lines: list[Verdict | ErrorLine] = [*files.verdicts(), *files.errors()]
+    stop, place = pins.stop_on_failure, str(files.folder)
+    return lines, tally(pins.tasks, pins.repeats, lines, stop_on_failure=stop, place=place)
+
+
+def with_tools(messages: Iterable[Message]) -> Iterator[tuple[str | None, Message]]:
+    """Each message, with the tool that it is a result of. Order decides: some APIs repeat ids."""
+    waiting: list[str] = []
+    for message in messages:
+        if message.calls:
+            waiting = [call.name for call in message.calls]
+        yield waiting.pop(0) if waiting and message.role == "tool" else None, message
+
+
+def token_totals(requests: Sequence[Request]) -> dict[str, int]:
+    """Tokens by class. Empty, for unknown, when there is no request or a reply had no usage."""
+    if not requests or not all(request.usage or request.trouble for request in requests):
+        return {}
+    usages = [request.usage for request in requests if request.usage]
+    return {name: sum(map(getter, usages)) for name, getter in _TOKEN_CLASSES.items()}
