@@ -30,6 +30,7 @@ class ModelNight(Record):
     errors: int
     not_run: int
     complete: bool
+    labels: list[str] = []
     warnings: list[str] = []
 
 
@@ -37,6 +38,7 @@ class Night(Record):
     format: int = 1
     campaign: str
     status: Status = "ok"
+    exit_status: int = 0
     tag: str | None = None
     spent_usd: Decimal = Decimal(0)
     models: dict[str, ModelNight] = {}
@@ -48,6 +50,13 @@ class Night(Record):
     def regressed(self) -> list[str]:
         return list(dict.fromkeys(check.model for check in self.checks if check.regressed))
 
-    @property
-    def exit_status(self) -> int:
-        return {"ok": 0, "regression": 1}.get(self.status, 3)
+    def settle(self) -> None:
+        """Name the gravest finding. Missing verdicts cannot make a regression, nor excuse one."""
+        unfinished = [model for model in self.models.values() if not model.complete]
+        if self.regressed:
+            self.status, self.exit_status = "regression", 1
+        elif unfinished:
+            outage = any(model.errors for model in unfinished)
+            self.status, self.exit_status = "outage" if outage else "budget", 3
+        elif self.problems:
+            self.status, self.exit_status = "failed", 3

@@ -12,11 +12,16 @@ from twentyfold.secrets import remember, secret
 
 
 class NightlySettings(Settings):
+    name: str = Field("nightly", pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]{0,39}$")
+    """Nights are campaigns called NAME-DATE, whatever `campaign` says."""
     cron: str = "0 2 * * *"
     timezone: str = "UTC"
     baseline: str | None = None
     """The tag that every night is also compared with; by default the first good night."""
     monthly_budget_usd: Decimal | None = Field(None, gt=0)
+    reruns: int = Field(2, ge=0, le=100)
+    rerun_wait: float = Field(20, ge=0, le=86_400)
+    """Seconds before each rerun of the night's errors."""
     webhook: str | None = None
     webhook_env: str | None = None
     """The variable that holds the webhook's URL, for one that is a secret."""

@@ -6,6 +6,8 @@ from typing import Annotated
 import typer
 
 from flows.cli import export, view
+from flows.cli.compare import compare
+from flows.cli.import_ import import_
 from flows.cli.output import note
 from flows.cli.prices import prices
 from twentyfold import __version__
@@ -18,6 +20,8 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 app.add_typer(prices, name="prices")
+app.command()(compare)
+app.command("import")(import_)
 
 
 def _print_version(wanted: bool) -> None:

@@ -53,23 +53,34 @@ def cautious_pairs(
 def drop_p_value(pairs: Sequence[tuple[Count, Count]]) -> float:
     """The chance of so few passes on the second side, or fewer, if nothing changed."""
     strata = Counter((a.trials, b.trials, a.passed + b.passed) for a, b in pairs)
-    chances = np.ones(1)
-    least = 0
+    total = _Spread(0, np.ones(1))
     for stratum, tasks in strata.items():
-        fewest, shares = _hypergeometric(*stratum)
-        for _ in range(tasks):
-            chances = np.convolve(chances, shares)
-        kept = np.flatnonzero(chances > _NEGLIGIBLE)
-        chances = chances[kept[0] : kept[-1] + 1]
-        least += fewest * tasks + int(kept[0])
+        total = _sum(total, _second_side(*stratum, tasks))
     observed = sum(b.passed for _, b in pairs)
-    return min(1.0, max(_NEGLIGIBLE, float(chances[: max(0, observed - least + 1)].sum())))
+    chance = total.chances[: max(0, observed - total.fewest + 1)].sum()
+    return min(1.0, max(_NEGLIGIBLE, float(chance)))
+
+
+class _Spread(NamedTuple):
+    """The chance of each number of passes, from the fewest that is not negligible."""
+
+    fewest: int
+    chances: NDArray[np.float64]
+
+
+def _sum(a: _Spread, b: _Spread) -> _Spread:
+    chances = np.convolve(a.chances, b.chances)
+    kept = np.flatnonzero(chances > _NEGLIGIBLE)
+    return _Spread(a.fewest + b.fewest + int(kept[0]), chances[kept[0] : kept[-1] + 1])
 
 
 @lru_cache(maxsize=4096)
-def _hypergeometric(first: int, second: int, passes: int) -> tuple[int, NDArray[np.float64]]:
-    """The fewest passes the second side can hold, and the chance of each number from there on."""
+def _second_side(first: int, second: int, passes: int, tasks: int) -> _Spread:
+    """How many passes the second side holds, over `tasks` tasks with these trials and passes."""
+    if tasks > 1:
+        halves = (tasks // 2, tasks - tasks // 2)
+        return _sum(*(_second_side(first, second, passes, half) for half in halves))
     possible = range(max(0, passes - first), min(second, passes) + 1)
     ways = comb(first + second, passes)
-    shares = [comb(second, held) * comb(first, passes - held) / ways for held in possible]
-    return possible.start, np.array(shares)
+    chances = [comb(second, held) * comb(first, passes - held) / ways for held in possible]
+    return _Spread(possible.start, np.array(chances))

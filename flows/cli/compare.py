@@ -1,0 +1,43 @@
+"""`twentyfold compare`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from flows.cli.output import AsJson, note, print_json
+
+_SIDE = "A model, a tag, TAG:MODEL, a results folder or published:NAME."
+_TERMINAL_ROWS = 15
+
+
+def compare(
+    a: Annotated[str, typer.Argument(help=_SIDE)],
+    b: Annotated[str, typer.Argument(help="The same. Differences are B minus A.")],
+    html: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Also write a page, DIR/index.html.")
+    ] = None,
+    gate: Annotated[
+        bool, typer.Option("--gate", help="Exit with 1 if the nightly gate would flag B.")
+    ] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Compare two models or two results, task by task."""
+    from flows import compare as comparing
+    from flows.compare_view import document
+    from twentyfold.errors import BadInput
+    from twentyfold.report.document import print_document, write_document
+
+    if html and html.exists() and not html.is_dir():
+        raise BadInput(f"--html: {html} is a file. Name a folder.")
+    comparison = comparing.compare(Path.cwd(), a, b)
+    if gate and not comparison.pairs:
+        raise BadInput("--gate needs trials on both sides, and a published row has only totals.")
+    if as_json:
+        print_json(comparison)
+    else:
+        print_document(document(comparison, _TERMINAL_ROWS))
+    if html:
+        note(f"Wrote {write_document(document(comparison), html)}")
+    if gate and any(pair.regressed for pair in comparison.pairs):
+        raise typer.Exit(1)
