@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
+from datetime import datetime
 from pathlib import Path
 
 from sqlalchemy import Connection, MetaData
@@ -11,6 +12,7 @@ from tasks.native import schema, seeding
 from tasks.native.articles import search_tool
 from tasks.native.folders import DOMAIN_FILE, YAML, files_by_stem, is_incidental
 from tasks.native.format import DomainFile, ExistingDatabase
+from tasks.native.layout import Layout
 from tasks.native.modules import Modules
 from tasks.native.rows import WrittenRow, seed_rows, way_out
 from tasks.native.rules import table_rules
@@ -23,7 +25,6 @@ from twentyfold.sandbox.sql import Template, cause, is_outage
 from twentyfold.sandbox.sql_state import StateReader
 from twentyfold.sandbox.sql_tools import SqlTool
 from twentyfold.schema import digest
-from twentyfold.suite import TableRules
 
 
 @dataclass(frozen=True)
@@ -74,21 +75,13 @@ class Outline:
         return {name: files[name] for name in sorted(files) if not is_incidental(Path(name).name)}
 
 
-@dataclass(frozen=True)
-class Layout:
-    """What is known once the tables exist."""
-
-    metadata: MetaData
-    rules: dict[str, TableRules]
-    read_state: StateReader
-
-
 class Domain:
     layout: Layout
     """Set when a back end first builds `template`."""
 
-    def __init__(self, outline: Outline) -> None:
+    def __init__(self, outline: Outline, clock: datetime | None) -> None:
         self.outline = outline
+        self.clock = clock
         folder, settings = outline.folder, outline.settings
         self.policy = read_text(folder / "policy.md").strip()
         shaping = {
@@ -127,10 +120,9 @@ class Domain:
             raise outline.document.error(["schema"], "it has no tables. Check that it is the one.")
         connection.commit()
         rules = table_rules(metadata, outline.settings.tables, outline.document)
-        writes = seeding.plan(connection, metadata, self._seed(metadata))
+        self.layout = Layout(metadata, rules, StateReader(metadata, connection.dialect))
+        writes = seeding.plan(connection, self.layout, self._seed(metadata), self.clock)
         seeding.apply(connection, writes, outline.folder / "seed")
-        if not hasattr(self, "layout"):
-            self.layout = Layout(metadata, rules, StateReader(metadata, connection.dialect))
 
     def _create_tables(self, connection: Connection) -> MetaData:
         assert self._models

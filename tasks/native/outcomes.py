@@ -1,8 +1,10 @@
 """A task's acceptable outcomes, derived by making its reference calls."""
 
-from collections.abc import Callable
-from contextlib import AbstractAsyncContextManager
+import re
+from collections.abc import Callable, Iterator
+from contextlib import AbstractAsyncContextManager, suppress
 from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
 
 from tasks.native.rows import way_out
 from tasks.native.session import NativeSession
@@ -15,24 +17,24 @@ from twentyfold.suite import Tables
 Opener = Callable[[], AbstractAsyncContextManager[NativeSession]]
 
 
+_MOMENT = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d")
+
+
 @dataclass(frozen=True)
 class Outcomes:
     states: list[Tables]
-    failure: BadInput | None
-
-    def expected(self) -> list[Tables]:
-        self.refuse_if_flawed()
-        return self.states
-
-    def refuse_if_flawed(self) -> None:
-        if self.failure:
-            raise self.failure
+    """The reference's first."""
+    failure: BadInput | None = None
+    """A call failed, so there are no states."""
+    real_time: BadInput | None = None
+    """The states hold the moment at which they were derived, so no trial can match them."""
 
 
 async def derive(task: NativeTask, open_session: Opener) -> Outcomes:
     routes: list[tuple[Place, Json]] = [(["reference"], task.file.reference)]
     routes += [(["also_accept", i], calls) for i, calls in enumerate(task.file.also_accept)]
     states: list[Tables] = []
+    began = datetime.now(UTC)
     for place, calls in routes:
         async with open_session() as session:
             for index, call in enumerate(calls):
@@ -48,4 +50,25 @@ async def derive(task: NativeTask, open_session: Opener) -> Outcomes:
                     )
                     return Outcomes([], task.document.error([*place, index], problem))
             states.append(await session.state())
-    return Outcomes(states, None)
+    for table, column, moment in _graded_times(task, states, began):
+        if began - timedelta(seconds=1) <= moment <= datetime.now(UTC) and moment != task.clock:
+            problem = (
+                f"{table}.{column} gets the real time, which no trial can match. Take it from a "
+                f"pinned clock, or add it to tables.{table}.ignore in domain.yaml."
+            )
+            return Outcomes(states, real_time=task.document.error(["reference"], problem))
+    return Outcomes(states)
+
+
+def _graded_times(
+    task: NativeTask, states: list[Tables], near: datetime
+) -> Iterator[tuple[str, str, datetime]]:
+    month = f"{near:%Y-%m-}"
+    for table, rules in task.domain.layout.rules.items():
+        for row in (row for state in states for row in state[table]):
+            for column in row.keys() - rules.ignored:
+                value = row[column]
+                if isinstance(value, str) and value.startswith(month) and _MOMENT.match(value):
+                    with suppress(ValueError):
+                        moment = datetime.fromisoformat(value)
+                        yield table, column, moment if moment.tzinfo else moment.replace(tzinfo=UTC)

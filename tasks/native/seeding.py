@@ -2,18 +2,22 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import groupby
+from datetime import datetime
+from itertools import groupby, product
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import Connection, MetaData, Table, select, text
+from sqlalchemy import Connection, Table, select, text
 from sqlalchemy.exc import StatementError
 from sqlalchemy.schema import sort_tables_and_constraints
 
+from tasks.native import defaults
+from tasks.native.layout import Layout
 from tasks.native.rows import WrittenRow, way_out
 from tasks.native.values import convert
 from twentyfold.errors import BadInput
 from twentyfold.sandbox.sql import cause, is_outage
+from twentyfold.suite import TableRules
 
 
 @dataclass(frozen=True)
@@ -41,16 +45,20 @@ class Write:
 
 
 def plan(
-    connection: Connection, metadata: MetaData, rows: Mapping[str, Iterable[WrittenRow]]
+    connection: Connection,
+    layout: Layout,
+    rows: Mapping[str, Iterable[WrittenRow]],
+    clock: datetime | None,
 ) -> list[Write]:
     """The writes that add `rows` to what the database holds, parents first."""
     writes = []
-    for table, _ in sort_tables_and_constraints(list(metadata.tables.values())):
+    for table, _ in sort_tables_and_constraints(list(layout.metadata.tables.values())):
         if table is None or table.key not in rows:
             continue
         keys = connection.execute(select(*table.primary_key)) if len(table.primary_key) else ()
         existing = {tuple(key) for key in keys}
         seen: dict[tuple[Any, ...], int] = {}
+        own = []
         for row in rows[table.key]:
             write = Write(table, _typed(row, table), f"{row.path}:{row.line}")
             if write.key in seen:
@@ -60,8 +68,28 @@ def plan(
                 )
             if write.key:
                 seen[write.key] = row.line
-            writes.append(replace(write, updates=True) if write.key in existing else write)
+            own.append(replace(write, updates=True) if write.key in existing else write)
+        _steady(table, own, layout.rules.get(table.key), clock)
+        # Rows that leave their id to the database come last, so they take none of the others'.
+        writes += sorted(own, key=lambda write: write.key is None)
     return writes
+
+
+def _steady(
+    table: Table, writes: list[Write], rules: TableRules | None, clock: datetime | None
+) -> None:
+    """Fill in defaults that mean `now` from the clock, and refuse other unsteady ones."""
+    for column, updates in product(table.columns, (False, True)):
+        lacking = [w for w in writes if w.updates == updates and column.key not in w.values]
+        kind = defaults.kind_of(column, on_update=updates) if lacking else "steady"
+        if kind == "now" and clock:
+            for write in lacking:
+                write.values[column.key] = defaults.from_clock(column, clock)
+        elif kind != "steady" and rules and column.name not in rules.ignored:
+            raise BadInput(
+                f"{lacking[0].place}: {column.name} is left to a default that differs from run "
+                "to run. Give it a value."
+            )
 
 
 def _typed(row: WrittenRow, table: Table) -> dict[str, Any]:
@@ -100,18 +128,23 @@ def apply(connection: Connection, writes: Sequence[Write], source: Path) -> None
 
 
 def _in_batches(connection: Connection, writes: Sequence[Write]) -> None:
-    for (table, updates, _), batch in groupby(writes, lambda w: (w.table, w.updates, {*w.values})):
+    for (table, updates, _), group in groupby(writes, lambda w: (w.table, w.updates, {*w.values})):
+        batch = list(group)
         if updates:
             for write in batch:
                 write.run(connection)
-        else:
-            connection.execute(table.insert(), [write.values for write in batch])
+            continue
+        if batch[0].key is None:
+            _advance_sequences(connection, [table])
+        connection.execute(table.insert(), [write.values for write in batch])
 
 
 def _one_by_one(connection: Connection, writes: Sequence[Write]) -> None:
     """Finds the row at fault. One that points at a later row gets that reference last."""
     postponed = []
     for write in writes:
+        if write.key is None:
+            _advance_sequences(connection, [write.table])
         if (error := _attempt(connection, write)) is None:
             continue
         optional = {fk.parent.key for fk in write.table.foreign_keys if fk.parent.nullable}

@@ -1,5 +1,6 @@
 """One trial's backend: a copy of the seed, the task's rows, and an MCP session with the tools."""
 
+import asyncio
 from collections.abc import AsyncIterator, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
@@ -7,10 +8,10 @@ from datetime import datetime
 
 from tasks.native.domain import Domain
 from tasks.native.task import NativeTask
-from twentyfold.errors import BadInput
+from twentyfold.errors import BadInput, TrialError
 from twentyfold.messages import Tool
 from twentyfold.sandbox.connection import Connection, connect
-from twentyfold.sandbox.sql import Backend, Database, ScriptError
+from twentyfold.sandbox.sql import Backend, Database, ScriptError, cause, lost
 from twentyfold.sandbox.sql_tools import tool_server
 from twentyfold.schema import Json
 from twentyfold.suite import ToolResult
@@ -24,6 +25,7 @@ class NativeSession:
     """To the domain's Python tools."""
     theirs: Connection | None
     """To the domain's own server."""
+    timeout: float
 
     async def tools(self) -> list[Tool]:
         servers = filter(None, [self.theirs, self.ours])
@@ -37,7 +39,13 @@ class NativeSession:
         return result
 
     async def state(self) -> Mapping[str, Json]:
-        return await self.database.run(self.domain.layout.read_state)
+        try:
+            async with asyncio.timeout(self.timeout):
+                return await self.database.run(self.domain.layout.read_state)
+        except TrialError:
+            raise
+        except Exception as error:  # Each driver has its own, for a dropped table as for an outage.
+            raise lost(cause(error) or f"no answer within {self.timeout:g} s") from None
 
 
 @asynccontextmanager
@@ -60,7 +68,7 @@ async def open_session(
         if outline.server:
             started = outline.server.start(outline.name, database.environment, clock, timeout)
             theirs = await stack.enter_async_context(started)
-        yield NativeSession(domain, database, ours, theirs)
+        yield NativeSession(domain, database, ours, theirs, timeout)
 
 
 def _blame_schema(domain: Domain, error: ScriptError) -> BadInput:

@@ -15,7 +15,7 @@ from tasks.native.outcomes import Outcomes, derive
 from tasks.native.session import NativeSession, open_session
 from tasks.native.task import NativeTask, agent_prompt
 from twentyfold.bundle import git
-from twentyfold.errors import BadInput
+from twentyfold.errors import BadInput, TrialError, Trouble
 from twentyfold.messages import Tool
 from twentyfold.sandbox.sql import Backend
 from twentyfold.sandbox.sql_state import as_json
@@ -37,9 +37,9 @@ class NativeSuite:
         self._tasks: dict[str, NativeTask] = {}
         for outline in self._outlines:
             if files := {i: path for i, path in outline.task_files.items() if i in chosen}:
-                domain, clock = Domain(outline), self._clock_of(outline)
+                domain = Domain(outline, self._clock_of(outline))
                 for i, path in files.items():
-                    self._tasks[i] = NativeTask(i, path, domain, clock, self._backend_name)
+                    self._tasks[i] = NativeTask(i, path, domain, self._backend_name)
         self._listed = [task.task for task in self._tasks.values()]
         self._backend = _backend(settings)
         self._tools: dict[str, list[Tool]] = {}
@@ -93,7 +93,9 @@ class NativeSuite:
 
     async def validate(self) -> None:
         for task in self.tasks:
-            (await self._derived(task)).refuse_if_flawed()
+            outcomes = await self._derived(task)
+            if flaw := outcomes.failure or outcomes.real_time:
+                raise flaw
 
     async def prepare(self, task: Task) -> Baseline:
         own = self._tasks[task.id]
@@ -120,9 +122,9 @@ class NativeSuite:
 
     async def compare(self, task: Task, start: Json, final: Json) -> Comparison:
         outcomes = await self._derived(task)
-        return Comparison(
-            start, final, outcomes.expected(), self._tasks[task.id].domain.layout.rules
-        )
+        if outcomes.failure:
+            raise TrialError(Trouble.BROKEN_CHECK, str(outcomes.failure))
+        return Comparison(start, final, outcomes.states, self._tasks[task.id].domain.layout.rules)
 
     async def _derived(self, task: Task) -> Outcomes:
         async with self._deriving[task.id]:
@@ -171,4 +173,4 @@ def _backend(settings: SuiteSettings) -> Backend:
             "suite.postgres_url_env: the PostgreSQL driver is missing. "
             "Run `pip install 'twentyfold[postgres]'`."
         ) from None
-    return Postgres(settings.postgres_url_env)
+    return Postgres(settings.postgres_url_env, settings.tool_timeout)

@@ -32,11 +32,9 @@ def agent_prompt(now: datetime) -> str:
 
 
 class NativeTask:
-    def __init__(
-        self, task_id: str, path: Path, domain: Domain, clock: datetime | None, backend: str
-    ) -> None:
+    def __init__(self, task_id: str, path: Path, domain: Domain, backend: str) -> None:
         self.domain = domain
-        self.clock = clock
+        self.clock = clock = domain.clock
         self.document = document = load_yaml(path)
         keep_text(document.data, document.root, "opening", "user", "reply", "rubrics")
         self.file = file = document.validate(TaskFile)
@@ -74,5 +72,5 @@ class NativeTask:
                 if name not in metadata.tables:
                     problem = f"no such table. {way_out(name, metadata.tables)}"
                     raise self.document.error(["rows", name], problem)
-            self._writes = seeding.plan(connection, metadata, self._rows)
+            self._writes = seeding.plan(connection, self.domain.layout, self._rows, self.clock)
         seeding.apply(connection, self._writes, self.document.path)

@@ -7,11 +7,11 @@ from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any, Protocol, TypeVar
 
-import anyio.to_thread
 from sqlalchemy import Connection, Engine, NullPool, create_engine
 from sqlalchemy.exc import DBAPIError
 
 from twentyfold.errors import TrialError, Trouble
+from twentyfold.sandbox.sql_threads import in_thread
 from twentyfold.secrets import redact
 
 T = TypeVar("T")
@@ -90,12 +90,15 @@ class Database:
         self.environment = environment
         """The variables that lead another process to this database."""
         self._connection = connection
+        self._stand_by = (
+            0.05 if connection.dialect.name == "sqlite" else 0
+        )  # No network to wait for.
         self._busy = threading.Lock()
         self._lost: TrialError | None = None
 
     async def run(self, work: Callable[[Connection], T]) -> T:
         """Do `work`, and roll back what it did not commit. An outage raises TrialError."""
-        return await anyio.to_thread.run_sync(self._run, work, abandon_on_cancel=True)
+        return await in_thread(lambda: self._run(work), self._stand_by)
 
     def _run(self, work: Callable[[Connection], T]) -> T:
         with self._busy:

@@ -3,6 +3,7 @@
 import json
 import math
 from collections.abc import Callable, Mapping
+from contextlib import closing
 from dataclasses import asdict, is_dataclass
 from datetime import UTC, date, datetime, time, timedelta
 from decimal import ROUND_HALF_UP, Decimal
@@ -75,7 +76,8 @@ class StateReader:
         }
 
     def __call__(self, connection: Connection) -> dict[str, list[dict[str, Json]]]:
-        return {name: table.read(connection) for name, table in self._tables.items()}
+        with connection.begin(), closing(connection.connection.cursor()) as cursor:
+            return {name: table.read(cursor) for name, table in self._tables.items()}
 
 
 class _TableReader:
@@ -85,18 +87,27 @@ class _TableReader:
         self._query = f"SELECT {columns} FROM {names.format_table(table)}"
         self._columns = [str(column.name) for column in table.columns]
         self._key = [str(column.name) for column in table.primary_key] or self._columns
-        self._converters = [_converter(stored_type(c.type), dialect) for c in table.columns]
+        kinds = {str(column.name): stored_type(column.type) for column in table.columns}
+        self._converters = {name: _converter(kind, dialect) for name, kind in kinds.items()}
+        self._plain = {name: _plain_type(kind) for name, kind in kinds.items()}
 
-    def read(self, connection: Connection) -> list[dict[str, Json]]:
-        rows = [
-            {
-                name: None if value is None else convert(value)
-                for name, convert, value in zip(self._columns, self._converters, row, strict=True)
-            }
-            for row in connection.exec_driver_sql(self._query).all()
-        ]
+    def read(self, cursor: Any) -> list[dict[str, Json]]:
+        cursor.execute(self._query, ())
+        rows = [dict(zip(self._columns, row, strict=True)) for row in cursor.fetchall()]
+        for name, convert in self._converters.items():
+            plain = self._plain[name]
+            for row in rows:
+                if (value := row[name]) is not None and type(value) is not plain:
+                    row[name] = convert(value)
         # Sorted here because databases collate text differently.
         return sorted(rows, key=lambda row: [_rank(row[name]) for name in self._key])
+
+
+def _plain_type(kind: types.TypeEngine[Any]) -> type | None:
+    """The type of the stored values that are JSON as they are."""
+    if isinstance(kind, types.Integer):
+        return int
+    return str if isinstance(kind, types.String | types.Date) else None
 
 
 def _rank(value: Json) -> tuple[int, Any]:

@@ -1,0 +1,134 @@
+"""The PostgreSQL back end: a template database per domain, cloned for each trial."""
+
+import asyncio
+import random
+import time
+from collections import defaultdict
+from collections.abc import AsyncIterator, Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import asynccontextmanager, suppress
+from functools import cached_property, partial
+from typing import Any, TypeVar
+
+import psycopg
+from sqlalchemy import Connection
+from sqlalchemy.exc import DBAPIError
+
+from twentyfold.errors import TrialError, Trouble
+from twentyfold.sandbox.postgres_admin import Admin, Full, Lease
+from twentyfold.sandbox.sql import (
+    Database,
+    ScriptError,
+    Template,
+    adopt,
+    cause,
+    is_outage,
+    shared_engine,
+)
+from twentyfold.secrets import redact
+
+T = TypeVar("T")
+
+
+class Postgres:
+    """`patience` is how long to wait for a server that other programs have filled."""
+
+    def __init__(self, url_variable: str, patience: float) -> None:
+        self._variable = url_variable
+        self._patience = patience
+        self._engine = shared_engine("postgresql+psycopg://", use_native_hstore=False)
+        # One thread, so a release always follows the work it undoes, even after a cancellation.
+        self._thread = ThreadPoolExecutor(1, "postgres")
+        self._queue = asyncio.Lock()
+        self._seeds: dict[Template, str] = {}
+        self._building: dict[Template, asyncio.Lock] = defaultdict(asyncio.Lock)
+
+    @cached_property
+    def _admin(self) -> Admin:
+        return Admin(self._variable)
+
+    @asynccontextmanager
+    async def clone(self, template: Template, guests: int = 0) -> AsyncIterator[Database]:
+        async with self._building[template]:
+            if template not in self._seeds:
+                async with self._leased(None, 1) as (database, lease):
+                    await database.run(partial(_build, template))
+                    self._seeds[template], lease.database = str(lease.database), None
+        async with self._leased(self._seeds[template], 1 + guests) as (database, _):
+            yield database
+
+    @asynccontextmanager
+    async def _leased(self, seed: str | None, seats: int) -> AsyncIterator[tuple[Database, Lease]]:
+        admin, lease = self._admin, Lease()
+        opened: list[Database] = []
+
+        def connect(name: str) -> None:
+            opened.append(
+                Database(adopt(self._engine, admin.connect(name)), admin.environment(name))
+            )
+
+        def release() -> None:
+            # The trial's outcome stands; what is left behind is swept later.
+            with suppress(psycopg.Error, DBAPIError, Full):
+                try:
+                    for database in opened:
+                        database.close()
+                finally:
+                    admin.release(lease)
+
+        try:
+            async with self._queue:
+                await self._do(admin.book, lease, seats)
+            await self._do(connect, await self._do(admin.create, lease, seed))
+            yield opened[0], lease
+        finally:
+            await asyncio.shield(asyncio.wrap_future(self._thread.submit(release)))
+
+    async def _do(self, work: Callable[..., T], *arguments: Any) -> T:
+        deadline = time.monotonic() + self._patience
+        while True:
+            try:
+                return await asyncio.wrap_future(self._thread.submit(work, *arguments))
+            except Full as full:
+                if full.with_trials:
+                    deadline = time.monotonic() + self._patience
+                elif time.monotonic() > deadline:
+                    raise _trouble(
+                        f"had too few free connections for {self._patience:g} s. "
+                        "Raise max_connections, or lower server.connections"
+                    ) from None
+                await asyncio.sleep(random.SystemRandom().uniform(0.05, 0.25))
+            except (psycopg.Error, DBAPIError) as error:
+                if isinstance(error, psycopg.errors.InvalidCatalogName):
+                    self._seeds.clear()  # Swept while we were cut off; the next trial rebuilds.
+                why = f"failed ({cause(error)}). Check the server that {self._variable} names"
+                raise _trouble(why) from None
+
+    async def aclose(self) -> None:
+        self._seeds.clear()
+        if "_admin" in vars(self):
+            with suppress(psycopg.Error, Full):
+                await asyncio.shield(asyncio.wrap_future(self._thread.submit(self._admin.close)))
+
+
+def _trouble(what: str) -> TrialError:
+    return TrialError(Trouble.TOOL_SERVER, redact(f"PostgreSQL {what}."))
+
+
+def _build(template: Template, connection: Connection) -> None:
+    raw: Any = connection.connection.driver_connection
+    if template.script.strip():
+        try:
+            raw.execute(template.script)
+            raw.commit()
+            raw.execute("RESET ALL")  # A dump empties the search path.
+            raw.commit()
+        except psycopg.Error as error:
+            if is_outage(error) or raw.closed:
+                raise _trouble(f"failed ({cause(error)})") from None
+            at = error.diag.statement_position
+            line = template.script.count("\n", 0, int(at) - 1) + 1 if at else None
+            problem = f"PostgreSQL refused the schema ({error.diag.message_primary})"
+            raise ScriptError(line, problem) from None
+    template.fill(connection)
+    connection.commit()

@@ -1,0 +1,172 @@
+"""One process's dealings with a PostgreSQL server: its databases and its share of connections."""
+
+import itertools
+import random
+import re
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+from urllib.parse import unquote, urlsplit
+
+import psycopg
+from psycopg import sql
+from psycopg.conninfo import conninfo_to_dict
+
+from twentyfold.errors import BadInput
+from twentyfold.sandbox import lifeline, postgres_sweep
+from twentyfold.sandbox.sql import cause
+from twentyfold.secrets import redact, remember, secret
+
+_SETTING = "suite.postgres_url_env"
+_FULL = re.compile("too many clients|too many connections|remaining connection slots")
+_WRONG_URL = re.compile("authentication failed|does not exist|no password|no pg_hba|not permitted")
+_SEAT = 20_202_020
+"""Each connection that a trial may open is booked as an advisory lock of this class."""
+# Two seats stay free, for a process that joins and for whoever looks after the server.
+_SEATS = """
+WITH others AS (SELECT usename FROM pg_stat_activity WHERE usename IS NOT NULL AND datname !~ %s)
+SELECT
+  (SELECT count(*) FROM pg_locks WHERE locktype = 'advisory' AND objsubid = 2 AND classid = %s),
+  least(
+    current_setting('max_connections')::int - (SELECT count(*) FROM others)
+      - (SELECT sum(setting::int) FROM pg_settings WHERE name ~ 'reserved_connections$'),
+    (SELECT nullif(rolconnlimit, -1) FROM pg_roles WHERE rolname = session_user)
+      - (SELECT count(*) FROM others WHERE usename = session_user)
+  ) - 2
+"""
+_NO_TIMEOUTS = """
+SELECT set_config(name, '0', false) FROM pg_settings
+WHERE name IN ('idle_session_timeout', 'statement_timeout', 'lock_timeout')
+"""
+
+
+class Full(Exception):
+    """The server has no connection to spare now."""
+
+    def __init__(self, *, with_trials: bool) -> None:
+        super().__init__()
+        self.with_trials = with_trials
+        """Trials hold the connections, so they will come free."""
+
+
+@dataclass
+class Lease:
+    """What has been taken from the server so far, for `Admin.release` to give back."""
+
+    seats: list[int] = field(default_factory=list)
+    database: str | None = None
+
+
+class Admin:
+    """Blocking, and for one thread. It writes nothing to the database that the URL names."""
+
+    def __init__(self, url_variable: str) -> None:
+        self._variable = url_variable
+        self._url = re.sub(
+            r"^postgres(ql)?(\+\w+)?:", "postgresql:", secret(url_variable, _SETTING)
+        )
+        try:
+            self._parts = urlsplit(remember(self._url))
+            self._given = {k: str(v) for k, v in conninfo_to_dict(self._url).items()}
+        except (ValueError, psycopg.Error):
+            self._given = {}
+        if not self._given or not self._url.startswith("postgresql://"):
+            raise BadInput(
+                f"{_SETTING}: {url_variable} does not hold a PostgreSQL URL. "
+                "Write it as postgresql://user:password@host:5432/postgres."
+            )
+        remember(self._given.get("password", ""))
+        self._token = postgres_sweep.new_token()
+        self._numbers = itertools.count(1)
+        self._held: psycopg.Connection[Any] | None = None
+        self._call_off: Callable[[], None] | None = None
+
+    def environment(self, database: str) -> dict[str, str]:
+        """The URL of one of our databases, whole and as libpq's variables."""
+        pairs = self._parts.query.split("&")
+        query = "&".join(p for p in pairs if unquote(p.partition("=")[0]) != "dbname")
+        url = f"postgresql://{self._parts.netloc}/{database}?{query}".rstrip("?")
+        parts = {f"PG{k.upper()}": self._given.get(k) for k in ("host", "port", "user", "password")}
+        given = {name: value for name, value in parts.items() if value}
+        return given | {"DATABASE_URL": url, "PGDATABASE": database}
+
+    def connect(self, database: str | None = None) -> psycopg.Connection[Any]:
+        options: dict[str, Any] = {"connect_timeout": 30} | self._given
+        try:
+            return psycopg.connect(**options | ({"dbname": database} if database else {}))
+        except psycopg.OperationalError as error:
+            if _FULL.search(str(error)):
+                raise Full(with_trials=False) from None
+            if not self._call_off and _WRONG_URL.search(str(error)):
+                problem = f"the server refused ({cause(error)}). Correct {self._variable}."
+                raise BadInput(redact(f"{_SETTING}: {problem}")) from None
+            raise
+
+    @property
+    def _connection(self) -> psycopg.Connection[Any]:
+        if self._held is None or self._held.closed:
+            self._held = self.connect()
+            self._held.autocommit = True
+            if self._held.info.server_version < 130_000:
+                self._held.close()
+                raise BadInput(f"{_SETTING}: the server is too old. Use PostgreSQL 13 or later.")
+            self._held.execute(_NO_TIMEOUTS)
+            postgres_sweep.hold(self._held, self._token)
+            self._call_off = self._call_off or lifeline.after_death(
+                [sys.executable, "-P", "-m", postgres_sweep.__name__, self._token],
+                {postgres_sweep.URL_VARIABLE: self._url},
+            )
+            postgres_sweep.sweep(self._held)
+        return self._held
+
+    def book(self, lease: Lease, seats: int) -> None:
+        """Book first and count after, so that two processes never take the same last seat."""
+        lease.seats = [random.SystemRandom().getrandbits(31) for _ in range(seats)]
+        self._connection.execute(
+            "SELECT pg_advisory_lock_shared(%s::int, seat) FROM unnest(%s::int[]) seat",
+            [_SEAT, lease.seats],
+        )
+        [(booked, room)] = self._connection.execute(_SEATS, [postgres_sweep.OURS, _SEAT])
+        if booked > room:
+            self.release(lease)
+            raise Full(with_trials=booked > seats)
+
+    def create(self, lease: Lease, seed: str | None) -> str:
+        """A copy of the database `seed`, or an empty one to become a seed."""
+        name = f"twentyfold_{self._token}_{'trial' if seed else 'seed'}{next(self._numbers)}"
+        lease.database = name
+        names = sql.Identifier(name), sql.Identifier(seed or "template0")
+        try:
+            for statement in (
+                "CREATE DATABASE {0} TEMPLATE {1} ENCODING 'UTF8'",
+                "ALTER DATABASE {0} SET timezone = 'UTC'",
+                "ALTER DATABASE {0} SET synchronous_commit = off",
+            ):
+                self._connection.execute(sql.SQL(statement).format(*names))
+        except psycopg.errors.InsufficientPrivilege:
+            raise BadInput(
+                f"{_SETTING}: the role in {self._variable} may not create databases. "
+                "Run `ALTER ROLE name CREATEDB`, or use another."
+            ) from None
+        return name
+
+    def release(self, lease: Lease) -> None:
+        seats, lease.seats = lease.seats, []
+        try:
+            if lease.database:
+                postgres_sweep.drop(self._connection, lease.database)
+        finally:
+            if seats and self._held and not self._held.closed:
+                self._held.execute(
+                    "SELECT pg_advisory_unlock_shared(%s::int, seat) FROM unnest(%s::int[]) seat",
+                    [_SEAT, seats],
+                )
+
+    def close(self) -> None:
+        """If this fails, the sweep after our death or that of the next run still drops them."""
+        if self._call_off:
+            with self._connection as connection:
+                postgres_sweep.sweep(connection, self._token)
+            self._call_off()
+            self._call_off = None
