@@ -5,11 +5,12 @@ from typing import Annotated
 
 import typer
 
-from flows.cli import export, view
 from flows.cli.compare import compare
+from flows.cli.export import export
 from flows.cli.import_ import import_
 from flows.cli.output import note
 from flows.cli.prices import prices
+from flows.cli.view import view
 from twentyfold import __version__
 from twentyfold.errors import TwentyfoldError
 
@@ -22,6 +23,8 @@ app = typer.Typer(
 app.add_typer(prices, name="prices")
 app.command()(compare)
 app.command("import")(import_)
+app.command()(view)
+app.command()(export)
 
 
 def _print_version(wanted: bool) -> None:
@@ -40,10 +43,6 @@ def _root(
 
     Exit status: 0 done, 1 a check failed, 2 bad input, 3 incomplete.
     """
-
-
-app.command()(view.view)
-app.command()(export.export)
 
 
 def main() -> None:
