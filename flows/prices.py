@@ -5,11 +5,11 @@ from dataclasses import dataclass, field, replace
 from datetime import UTC, date, datetime
 from pathlib import Path
 
+from flows.params import load_params
 from pricing import published
 from pricing.settings import PricingSettings
 from pricing.snapshot import SHIPPED, Snapshot, load_snapshot, snapshot_path, write_snapshot
 from pricing.table import Table, read_rows
-from twentyfold.documents import load_yaml
 from twentyfold.errors import BadInput
 
 DEFAULT_OUT = "prices.json"
@@ -27,20 +27,13 @@ class _Wanted:
 
 
 def _wanted(workspace: Path) -> _Wanted:
-    """Only what concerns prices is read, so that a campaign that is half written can be priced."""
-    path = workspace / "params.yaml"
-    document = load_yaml(path) if path.exists() else None
-    if document is None or not isinstance(document.data, dict):
+    if not (workspace / "params.yaml").exists():
         return _Wanted()
-    data = document.data
-    agents = data["models"].values() if isinstance(data.get("models"), dict) else []
-    roles = [
-        role for role in (*agents, data.get("user"), data.get("judge")) if isinstance(role, dict)
-    ]
-    return _Wanted(
-        document.validate(PricingSettings, ["pricing"]) if "pricing" in data else PricingSettings(),
-        [role["price"] for role in roles if isinstance(role.get("price"), str)],
+    params = load_params(workspace)
+    prices = (
+        getattr(r, "price", None) for r in (*params.models.values(), params.user, params.judge)
     )
+    return _Wanted(params.pricing, [price for price in prices if isinstance(price, str)])
 
 
 def current_snapshot_path(workspace: Path) -> Path:

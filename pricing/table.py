@@ -18,6 +18,7 @@ DOLLARS = ("campaign_cost_usd", "cost_per_success_usd", "cost_per_dependable_usd
 DOMAINS = ("retail", "auto_insurance", "travel", "neobank", "consulting")
 SCORES = ("pass_at_1", *DOMAINS)
 REQUIRED = ("model", "pass_at_1", "tasks_20_of_20", "campaign_cost_usd")
+_NOT_MODELS = {"model", "total", "totals", "sum", "average", "mean"}
 BLANKS = {"", "-", "--", "\u2013", "\u2014", "n/a", "#n/a", "na", "nan", "null", "none", "\\n"}
 
 
@@ -102,7 +103,7 @@ def _records(path: Path, text: str, delimiter: str) -> Iterator[tuple[int, list[
 
 
 def _cells(path: Path) -> Iterator[tuple[int, dict[str, str]]]:
-    """Each model's line number and cells. Titles, notes and empty rows are passed over."""
+    """Each model's line number and cells. Titles, units, totals and notes are passed over."""
     text = _text(path)
     for delimiter in ",;\t|":
         records = _records(path, text, delimiter)
@@ -135,8 +136,10 @@ def _body(
             )
         texts = {name: cell for name, cell in zip(header, record, strict=False) if name}
         filled = {name for name, cell in texts.items() if cell.lower() not in BLANKS}
-        repeated_header = [_COLUMNS.get(_key(cell)) for cell in record] == header
-        if repeated_header or not filled - {"model", "weights"}:
+        figures = "".join(texts[name] for name in filled - {"model", "weights"})
+        label = _key(texts.get("model", ""))
+        units = not label and not re.search(r"\d", figures)
+        if not figures or units or label in _NOT_MODELS:
             continue
         if "model" not in filled:
             raise BadInput(f"{path}:{line}: figures without a model. Name it, or remove the row.")

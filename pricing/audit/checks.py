@@ -88,8 +88,8 @@ def usage_findings(name: str, ledger: Ledger, prices: dict[Role, Price]) -> Iter
             message = f"{who}: {counted(lost, 'request')} got no answer and may have been billed"
             yield _finding("unanswered", name, message)
     for role, statement in sorted(ledger.statements.items()):
-        if message := _mixed(statement, prices.get(role)):
-            yield _finding("mixed_endpoints", name, f"{role}: {message}")
+        if mixed := _mixed(statement, prices.get(role)):
+            yield _finding("mixed_endpoints", name, f"{role}: {mixed}")
 
 
 def _mixed(statement: Statement, price: Price | None) -> str | None:

@@ -64,9 +64,9 @@ def _slack(printed: Decimal) -> Decimal:
 def _findings(row: Row, table: Table) -> Iterator[Finding]:
     for check, message in (*_cost_problems(row, table), *_count_problems(row, table)):
         yield Finding(level="problem", check=check, subject=row.model, message=message)
-    if message := _domain_mismatch(row, table):
+    if mismatch := _domain_mismatch(row, table):
         # The weights are the benchmark's and not the table's, so this one cannot be certain.
-        yield Finding(level="warning", check="pass_at_1", subject=row.model, message=message)
+        yield Finding(level="warning", check="pass_at_1", subject=row.model, message=mismatch)
     if row.campaign_cost_usd is None and (row.cost_per_success_usd or row.cost_per_dependable_usd):
         message = "no campaign cost is given, so its costs are taken as stated, unchecked"
         yield Finding(
@@ -83,7 +83,11 @@ def _cost_problems(row: Row, table: Table) -> Iterator[tuple[str, str]]:
     score = row.pass_at_1 or Decimal(0)
     divisors = {
         "cost_per_success_usd": (score * per_percent, _slack(score) * per_percent, "successes"),
-        "cost_per_dependable_usd": (Decimal(row.tasks_20_of_20 or 0), 0, "dependable tasks"),
+        "cost_per_dependable_usd": (
+            Decimal(row.tasks_20_of_20 or 0),
+            Decimal(0),
+            "dependable tasks",
+        ),
     }
     for column, (count, doubt, noun) in divisors.items():
         stated: Decimal | None = getattr(row, column)

@@ -132,7 +132,7 @@ def _checks(audit: Audit) -> Iterator[Block]:
     if audit.holds and audit.prices:
         yield Notice("Usage x rates gives the totals in metrics.json.", "good")
     elif audit.holds:
-        yield Notice("Every cost that can be derived follows from its row.", "good")
+        yield Notice("No stated figure contradicts the rest of its row.", "good")
 
 
 def _what_if(outcome: WhatIf, audit: Audit) -> Iterator[Block]:

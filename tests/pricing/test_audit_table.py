@@ -53,7 +53,7 @@ def test_a_spreadsheets_export_reads_like_the_plain_table(audit, encoding):
     saved = (
         f"Results, October;;\r\n;;\r\n{HEADER.replace(',', ';').title()};\r\n"
         "Modèle;67,16 %;241;1.880,77\xa0$;$0,276;$7,80;\r\nB;50%;n/a;-;;\r\n"
-        ";;;\r\nSource: a blog\r\n"
+        ";;;\r\nTotal;117,16;241\r\nSource: a blog\r\n"
     )
     assert audit(saved, encoding=encoding) == plain
     assert plain[1]["models"]["Modèle"]["cost_usd"] == 1880.77

@@ -11,6 +11,7 @@ from tests.support.prices import card_of, offer, per_token, reply, request, save
 from twentyfold.costs import UsageLine
 
 MODEL = "acme/one"
+PARAMS = f"campaign: c\nmodels:\n  m: {{scripted: idle, price: {MODEL}}}\n"
 
 
 @pytest.fixture
@@ -113,7 +114,7 @@ def test_the_maker_is_taken_and_failing_that_the_median(quote):
 @pytest.mark.parametrize(("wish", "tag"), [("cheapest", "a"), ("dearest", "b"), ("c", "c")])
 def test_params_or_an_option_overrides_the_choice(quote, tmp_path, wish, tag):
     offers = offer("a", 1), offer("acme", 2), offer("b", 3), offer("c", 9, quantization="fp4")
-    (tmp_path / "params.yaml").write_text(f"pricing:\n  endpoints:\n    {MODEL}: {wish}\n")
+    (tmp_path / "params.yaml").write_text(f"{PARAMS}pricing:\n  endpoints:\n    {MODEL}: {wish}\n")
     assert quote(*offers)["endpoint"] == tag
     assert quote(*offers, options=["--endpoint", f"{MODEL}=acme"])["endpoint"] == "acme"
 
@@ -137,9 +138,7 @@ def test_a_zero_for_an_unpriced_class_does_not_make_it_free(quote):
 
 
 def test_refresh_fetches_what_the_workspace_names_and_rides_out_a_hiccup(prices, server, tmp_path):
-    (tmp_path / "params.yaml").write_text(
-        f"models:\n  m: {{price: {MODEL}}}\npricing: {{snapshot: rates/own.json}}\n"
-    )
+    (tmp_path / "params.yaml").write_text(f"{PARAMS}pricing: {{snapshot: rates/own.json}}\n")
     server.answers[MODEL] = [503, reply(MODEL, offer("acme", 3))]
     status, _, err = prices("refresh", "--base-url", server.url.replace("//", "//me:sesame@"))
     assert status == 0, err
