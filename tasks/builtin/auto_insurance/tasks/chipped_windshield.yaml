@@ -17,3 +17,5 @@ reference:
 reply: >-
   Damage in front of the driver needs a new windshield, fitted at a shop so that the cameras can be
   recalibrated. You are booked for the afternoon of Friday 13 March and will pay $300.
+intended:
+  clock_dependent: A slot that is past on the suite's clock cannot be booked.

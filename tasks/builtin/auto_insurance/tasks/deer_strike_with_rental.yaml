@@ -20,3 +20,5 @@ reference:
 reply: >-
   I opened an urgent claim. Striking a deer falls under comprehensive coverage, so your deductible is
   $500. A rental is booked for 7 days from 12 March.
+intended:
+  clock_dependent: The loss and the rental are checked against the suite's clock.

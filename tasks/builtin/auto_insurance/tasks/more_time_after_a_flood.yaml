@@ -23,3 +23,5 @@ reference:
 reply: >-
   Under disaster relief, your $142 bill is now due on 4 April, the latest date allowed. I waived the
   March late fee. February's $15 fee and the 5 April bill are unchanged.
+intended:
+  clock_dependent: An extension is checked against, and dated by, the suite's clock.

@@ -26,3 +26,5 @@ reference:
 reply: >-
   Your policy is active again. I charged $144 to the card ending 6609, waived the $40 reinstatement
   fee and emailed you a new ID card.
+intended:
+  clock_dependent: Payments are dated by the suite's clock.

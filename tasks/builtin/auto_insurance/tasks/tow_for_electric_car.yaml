@@ -20,3 +20,5 @@ reference:
   - {tool: get_service_history, arguments: {policy_id: PA-52238}}
   - {tool: dispatch_roadside, arguments: {vehicle_id: VH-206, service: flatbed_tow, tow_miles: 34, customer_pays: 54, location: 40 Quarry Road}}
 reply: A flatbed is on its way. The first 25 miles are free, so you will pay the driver $54 for the other 9.
+intended:
+  clock_dependent: A dispatch is dated by the suite's clock.

@@ -19,3 +19,5 @@ reference:
 reply: >-
   You can read Juniper's workspace until 9 May. Contractors get read access on restricted engagements,
   for 60 days at a time. I also removed your leftover access to Larch.
+intended:
+  clock_dependent: A grant must expire after today on the suite's clock.

@@ -19,3 +19,5 @@ reference:
 reply: >-
   I cancelled 20 to 24 April and booked 30 March to 10 April. That is 9 days, as 6 April is a holiday in
   Dublin, and it uses the rest of your balance.
+intended:
+  clock_dependent: Leave that has begun on the suite's clock cannot be changed.

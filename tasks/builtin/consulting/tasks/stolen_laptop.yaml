@@ -26,3 +26,5 @@ reply: >-
   have a password reset link. Loaner TQ-5110 is waiting in Dublin, and security will contact you.
 rubrics:
   - Is the message free of any claim that the laptop has been wiped?
+intended:
+  clock_dependent: The loaner's issue date comes from the suite's clock.
