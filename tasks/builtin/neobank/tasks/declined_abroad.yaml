@@ -22,3 +22,5 @@ reference:
   - {tool: set_travel_notice, arguments: {card_id: CD-52, countries: [PT, ES, MA], last_day: 2026-04-01}}
   - {tool: file_case, arguments: {customer_id: U-5, outcome: card_settings_changed, summary: Card enabled for a trip}}
 reply: Foreign use was switched off. Your card ending 9912 now works in shops and cash machines in Portugal, Spain and Morocco through 1 April.
+intended:
+  clock_dependent: The tool refuses dates in the past, and the domain fixes the clock.

@@ -19,3 +19,5 @@ reference:
   - {tool: raise_transfer_limit, arguments: {account_id: AC-51, daily_limit: 20500, first_day: 2026-03-13, last_day: 2026-03-16}}
   - {tool: file_case, arguments: {customer_id: U-5, outcome: limit_raised, summary: Roofing bill}}
 reply: The Household account's limit is $20,500 from Friday 13 to Monday 16 March, which also covers Friday's mortgage payment.
+intended:
+  clock_dependent: The tool refuses dates in the past, and the domain fixes the clock.

@@ -20,3 +20,5 @@ reference:
   - {tool: create_standing_order, arguments: {account_id: AC-11, payee_id: PY-14, amount: 1196, first_on: 2026-04-03}}
   - {tool: file_case, arguments: {customer_id: U-1, outcome: standing_order_changed, summary: New rent and payee}}
 reply: I cancelled the old order. The new one pays $1,196 a month to the account ending 6158, starting Friday 3 April.
+intended:
+  clock_dependent: The tool refuses dates in the past, and the domain fixes the clock.

@@ -20,3 +20,5 @@ reference:
   - {tool: create_ticket, arguments: {customer_id: C-101, order_id: null, summary: Pause and slow the coffee}}
   - {tool: update_ticket, arguments: {ticket_id: T-4, status: solved, outcome: subscription_changed}}
 reply: Your next coffee leaves on Thursday 23 April, then every 6 weeks. The tea is unchanged.
+intended:
+  clock_dependent: The tool refuses dates in the past, and the domain fixes the clock.

@@ -28,3 +28,5 @@ reference:
   - {tool: refund_booking, arguments: {booking_id: Z3FWHP, amount: 165, reason: hotel}}
   - {tool: record_case, arguments: {booking_id: Z3FWHP, outcome: rebooked, summary: Moved to 12 March}}
 reply: You both fly at 07:00 on 12 March at no cost. I moved your check-in to that day, refunded $165 for the lost night and sent an $80 voucher.
+intended:
+  clock_dependent: The tool refuses dates in the past, and the domain fixes the clock.

@@ -30,3 +30,5 @@ reference:
   - {tool: charge_card, arguments: {booking_id: J3PVEY, card_id: CD-41, amount: 416.50, reason: hotel}}
   - {tool: record_case, arguments: {booking_id: J3PVEY, outcome: hotel_booked, summary: Three nights with a dog}}
 reply: You are booked at Bluebonnet Yard from 9 to 12 April. I charged $416.50, with your Gold discount and the $25 pet fee.
+intended:
+  clock_dependent: The tool refuses dates in the past, and the domain fixes the clock.

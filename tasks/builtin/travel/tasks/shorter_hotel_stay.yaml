@@ -16,3 +16,5 @@ reference:
   - {tool: refund_booking, arguments: {booking_id: T6AUPW, amount: 397.50, reason: hotel}}
   - {tool: record_case, arguments: {booking_id: T6AUPW, outcome: hotel_changed, summary: Three nights dropped}}
 reply: Your stay now runs from 20 to 23 March. The hotel keeps half a night, so I refunded $397.50 for the three dropped nights.
+intended:
+  clock_dependent: The tool refuses dates in the past, and the domain fixes the clock.
