@@ -7,7 +7,7 @@ import io
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any, Literal
+from typing import Any, Literal, TypeAlias
 from xml.etree import ElementTree
 
 import matplotlib
@@ -36,6 +36,24 @@ _SETTINGS = {
     "ytick.major.pad": 4,
 }
 _DROPPED = {"metadata", "style", "clipPath"}
+
+Fit: TypeAlias = Literal["from zero", "around", "exact"]
+
+
+def _limits(low: float, high: float, axis: Axis, fit: Fit) -> tuple[float, float]:
+    if fit == "exact":
+        return low, high if high > low else low + 1
+    share = axis.unit == "percent" and high <= 1
+    if fit == "around" and 0 < low < high:
+        # Never so close that a trifling difference fills the chart.
+        room = max((high - low) * 0.15, high * 0.1)
+        start, end = max(0, low - room), high + room
+    else:
+        low, high = min(low, 0), max(high, 0)
+        span = high - low or 1
+        start, end = low - span * 0.06 * (low < 0), low + span * 1.06
+        end = 1.04 if share and high > 0.5 else end
+    return start, min(end, 1.04) if share else end
 
 
 class Canvas:
@@ -75,12 +93,13 @@ class Canvas:
 
     def leader(self, start: labels.Spot, end: labels.Spot, series: str) -> None:
         xs, ys = zip(start, end, strict=True)
-        self.mark(self.axes.plot(xs, ys, transform=IdentityTransform())[0], "leader", series)
+        # A long one, from a series that ended early, must not pass for more of the series.
+        style = "guide" if abs(end[0] - start[0]) > 72 else "leader"
+        self.mark(self.axes.plot(xs, ys, transform=IdentityTransform())[0], style, series)
 
     def scale(
-        self, side: Literal["x", "y"], axis: Axis, values: Sequence[float], pad: float = 0.06
+        self, side: Literal["x", "y"], axis: Axis, values: Sequence[float], fit: Fit = "from zero"
     ) -> None:
-        """Fit an axis to its values. Rates and amounts start at zero unless the axis is log."""
         ruler = self.axes.xaxis if side == "x" else self.axes.yaxis
         low, high = min(values), max(values)
         settings: dict[str, Any] = {f"{side}label": printable(axis.title)}
@@ -91,12 +110,7 @@ class Canvas:
             settings[f"{side}label"] += " (log scale)"
             locator = ticker.LogLocator(subs=(1, 2, 5) if high / low < 100 else (1,))
         else:
-            low, high = (min(low, 0), max(high, 0)) if pad else (low, high)
-            span = high - low or 1
-            low, high = low - span * pad * (low < 0), low + span * (1 + pad)
-            if axis.unit == "percent" and max(values) <= 1:
-                high = 1.04 if max(values) > 0.5 else high
-            settings[f"{side}lim"] = (low, high)
+            settings[f"{side}lim"] = _limits(low, high, axis, fit)
             locator = ticker.MaxNLocator(6, steps=[1, 2, 5, 10], integer=axis.unit == "count")
         self.axes.set(**settings)
         ruler.set_major_locator(locator)

@@ -42,9 +42,12 @@ def _scatter(chart: Scatter) -> Drawing:
         return Drawing(None, left_out)
     names, xs, ys = map(list, zip(*points, strict=True))
     with canvas(chart.title) as page:
-        page.scale("x", chart.x, xs + ys if chart.diagonal else xs)
-        page.scale("y", chart.y, xs + ys if chart.diagonal else ys)
-        if chart.diagonal:
+        if not chart.diagonal:
+            page.scale("x", chart.x, xs, "around")
+            page.scale("y", chart.y, ys, "around")
+        else:
+            page.scale("x", chart.x, xs + ys)
+            page.scale("y", chart.y, xs + ys)
             ends = page.axes.get_xlim()
             page.line(ends, ends, "guide")
         frontier = sorted((x, y) for label, x, y in points if label in chart.frontier)
@@ -86,7 +89,7 @@ def _lines(chart: Lines) -> Drawing:
     margin = 18 + max(labels.width(labels.short(series.label)) for _, series, _ in drawn)
     height = max(HEIGHT, 48 + labels.LINE_HEIGHT * len(drawn))
     with canvas(chart.title, right=max(margin, 40), height=height) as page:
-        page.scale("x", chart.x, [place(x) for x in every_x], pad=0)
+        page.scale("x", chart.x, [place(x) for x in every_x], "exact")
         page.scale("y", chart.y, [y for _, _, points in drawn for _, y in points])
         if categories:
             page.axes.set_xlim(-0.3, len(categories) - 0.7)

@@ -63,6 +63,12 @@ def _day(entry: HistoryEntry) -> str:
     return str(entry.date) if entry.tag == _CURRENT else str(entry.date)[:10]
 
 
+def _drawn(entry: HistoryEntry, name: str, figure: str) -> float | None:
+    """Errors count as unsuccessful, so an outage would be drawn as a fall of the model's."""
+    model = entry.metrics.models.get(name)
+    return getattr(model, figure) if model and (model.complete or name in entry.regressed) else None
+
+
 def _trend(entries: list[HistoryEntry], title: str, figure: str, unit: numbers.Unit) -> Lines:
     names = dict.fromkeys(name for e in reversed(entries) for name in wording.ranked(e.metrics))
     places = [entry.tag.removeprefix("result/") for entry in entries]
@@ -70,7 +76,7 @@ def _trend(entries: list[HistoryEntry], title: str, figure: str, unit: numbers.U
         Series(
             name,
             [
-                (place, getattr(entry.metrics.models.get(name), figure, None))
+                (place, _drawn(entry, name, figure))
                 for place, entry in zip(places, entries, strict=True)
             ],
             [
@@ -82,6 +88,8 @@ def _trend(entries: list[HistoryEntry], title: str, figure: str, unit: numbers.U
         for name in names
     ]
     note = "A cross marks a regression." if any(line.flagged for line in series) else ""
+    if not all(entry.metrics.complete for entry in entries):
+        note += " Incomplete results are in the table only."
     return Lines(title, Axis("Result, oldest first"), Axis(title, unit), series, note)
 
 

@@ -25,10 +25,11 @@ function matches(index, task, filters, chosen) {
 }
 
 function taskRow(index, task, chosen) {
+  const narrowed = chosen.length < index.models.length && { model: index.models[chosen[0]] };
   const name = h(
     "th.task",
     { scope: "row" },
-    h("a", { href: link({ task: task.id }) }, task.id),
+    h("a", { href: link({ task: task.id, ...narrowed }) }, task.id),
     task.review && [" ", h("span.tag", { "data-tip": "Every model fails it the same way." }, "review")],
     h("small", task.opening || task.domain),
   );

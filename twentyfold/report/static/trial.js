@@ -11,7 +11,7 @@ function stateCard(trial, mark) {
   const parts = [];
   if (trial.error) parts.push(h("p.note", "The trial has no verdict, so its records were not compared."));
   else if (trial.effects.length) parts.push(effectList(trial.effects));
-  else if (mark === "P") parts.push(notice("good", "✓", "The records are as required."));
+  else if (mark === "P") parts.push(notice("good", "OK", "The records are as required."));
   else parts.push(h("p.note", "No difference in the records was reported."));
   if (trial.reason) parts.push(notice("bad", "Check", trial.reason));
   if (trial.changes?.length === 0) parts.push(h("p.note", "The trial changed nothing."));

@@ -1,0 +1,102 @@
+import csv
+import subprocess
+import sys
+from decimal import Decimal
+
+import pandas as pd
+import pytest
+
+import twentyfold
+from tests.support import hostile
+from tests.support.outcomes import results_of
+from twentyfold.costs import CostLine
+from twentyfold.errors import BadInput
+from twentyfold.report.export import export_results
+from twentyfold.store.files import write_lines
+from twentyfold.verdict import Verdict
+
+
+def csv_rows(path):
+    with path.open(newline="", encoding="utf-8") as file:
+        return list(csv.DictReader(file))
+
+
+def test_importing_the_package_loads_nothing_heavy():
+    code = "import sys, twentyfold; print({'pandas', 'pydantic'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
+
+
+def test_the_tables_agree_with_the_metrics(tmp_path):
+    models = {"m": {"shop/a": "PPP", "bank/b": "EFP"}, "n": {"shop/a": "FFF", "bank/b": "P.."}}
+    results_of(tmp_path / "results", models)
+    frames = twentyfold.load_results(tmp_path)
+    m = frames.models.set_index("model").loc["m"]
+    trials = frames["trials"].query("model == 'm'")
+    assert (m.passed, m.errors, m.observed_k_of_k) == (4, 1, 1)
+    assert trials.passed.tolist() == [True, True, True, pd.NA, False, True]
+    assert trials.agent_usd.sum() == pytest.approx(m.cost_usd)
+    assert trials.input_tokens.sum() == 54
+    assert frames.tasks.dependable.tolist() == [True, False, False, pd.NA]
+    assert frames.domains.query("model == 'm'").pass_at_1.tolist() == [1 / 3, 1]
+    assert frames.errors.kind.tolist() == ["model_outage"]
+    assert frames.trials.effects.sum() == len(frames.effects) == 8
+    assert list(frames.rubrics) == ["model", "task", "domain", "repeat", "question", "answer"]
+
+
+def test_an_unknown_cost_is_missing_and_a_replaced_attempt_is_left_out(tmp_path):
+    results = results_of(tmp_path, {"m": {"d/a": "P"}}, usd=None)
+    costs = [*results.model("m").costs()]
+    costs.append(CostLine(task="d/a", repeat=0, replaced=True, usd={"agent": Decimal(5)}))
+    write_lines(results.model("m").costs_path, costs)
+    frames = twentyfold.load_results(tmp_path)
+    assert frames.trials.agent_usd.isna().all() and frames.models.cost_usd.isna().all()
+
+
+def test_parquet_holds_the_tables_exactly(tmp_path):
+    results = hostile.hostile_results(tmp_path / "results")
+    frames = twentyfold.load_results(results.folder, messages=True)
+    written = export_results(results.folder, tmp_path / "out", "parquet", messages=True)
+    assert list(written) == list(frames)
+    for name, file in written.items():
+        pd.testing.assert_frame_equal(pd.read_parquet(file.path), frames[name])
+    assert frames.effects.expected[0] == str(hostile.LONG_ID)
+    assert frames.messages.role.tolist()[:6] == [
+        "user",
+        "assistant",
+        "call",
+        "call",
+        "tool",
+        "tool",
+    ]
+
+
+def test_no_csv_cell_starts_like_a_formula(tmp_path):
+    results = hostile.hostile_results(tmp_path / "results")
+    written = export_results(results.folder, tmp_path / "out", "csv", messages=True)
+    cells = [c for file in written.values() for row in csv_rows(file.path) for c in row.values()]
+    assert f"'{hostile.TEXT}" in cells
+    assert not [cell for cell in cells if cell.startswith("=")]
+
+
+def test_every_way_to_start_a_formula_is_quoted_and_a_negative_number_is_not(tmp_path):
+    risky = ["=A1", "+A1", "-A1", "@SUM(A1)", "\tA1", "\r=A1", "  =A1", "-1+A1"]
+    reasons = [*risky, "-12.5", "a\r=b"]
+    results = results_of(tmp_path / "results", {"m": {"d/a": "F" * len(reasons)}})
+    place = {"task": "d/a", "domain": "d", "passed": False}
+    verdicts = [Verdict(**place, repeat=n, reason=text) for n, text in enumerate(reasons)]
+    write_lines(results.model("m").verdicts_path, verdicts)
+    rows = csv_rows(export_results(results.folder, tmp_path / "out", "csv")["trials"].path)
+    assert [row["reason"] for row in rows] == [*(f"'{text}" for text in risky), "-12.5", "a\r=b"]
+
+
+@pytest.mark.parametrize(("out", "message"), [("results/csv", "DVC"), ("file", "in the way")])
+def test_an_export_goes_neither_into_the_results_nor_over_a_file(tmp_path, out, message):
+    results_of(tmp_path / "results", {"m": {"d/a": "P"}})
+    (tmp_path / "file").touch()
+    with pytest.raises(BadInput, match=message):
+        export_results(tmp_path, tmp_path / out, "csv")
+
+
+def test_a_folder_without_results_is_bad_input(tmp_path):
+    with pytest.raises(BadInput, match="twentyfold run"):
+        twentyfold.load_results(tmp_path)
