@@ -15,7 +15,7 @@ DEFAULT_PROMPT = files("judges").joinpath("rubric_prompt.txt").read_text(encodin
 ATTEMPTS = 3
 
 _REMINDER = "That could not be read as an answer. Reply with one word: yes or no."
-_THINKING = re.compile(r"\A.*</think>", re.DOTALL)
+_THINKING = re.compile(r"\A.*</think>|<think>.*", re.DOTALL)
 _DECORATION = re.compile(r"[*_`\"'#{}]|</?answer>")
 _LABEL = r"(?:(?:the |my )?(?:final )?(?:answer|verdict)(?: is)?\s*:?\s*)?"
 _OPENING = re.compile(

@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from flows.cli.check import check
 from flows.cli.compare import compare
 from flows.cli.export import export
 from flows.cli.import_ import import_
@@ -21,6 +22,7 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 app.add_typer(prices, name="prices")
+app.command()(check)
 app.command()(compare)
 app.command("import")(import_)
 app.command()(view)

@@ -21,6 +21,8 @@ OTHER_DATE = timedelta(days=400)
 LARGE_STATE_CHARS = 50_000
 CHANGED_VALUES, CHANGED_VALUES_IF_LARGE = 24, 1
 MAX_SWAPS = 12
+GIVE_UP_AFTER = 5
+"""A server that cannot start would otherwise be started again for every task."""
 _SHOWN_EFFECTS = 10
 
 _Difference: TypeAlias = tuple[str, dict[str, Json]]
@@ -33,14 +35,23 @@ class Auditor:
     def __init__(self, suite: Suite) -> None:
         self._suite = suite
         self._readers = Readers()
+        self._errors_in_a_row: dict[str, list[tuple[Trouble, str]]] = {}
 
     async def audit(self, task: Task) -> TaskAudit:
         report = TaskAudit(task=task.id)
+        errors = self._errors_in_a_row.setdefault(task.domain, [])
+        if len(errors) == GIVE_UP_AFTER:
+            kind, message = errors[-1]
+            report.error = kind, f"not tried after {len(errors)} errors in its domain: {message}"
+            return report
         try:
             baseline = await self._suite.prepare(task)
             await _Audit(self._suite, task, baseline, report).run(self._readers)
         except TrialError as error:
             report.error = error.kind, redact(error.message)
+            errors.append(report.error)
+        else:
+            errors.clear()
         return report
 
 
