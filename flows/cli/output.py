@@ -2,6 +2,7 @@
 
 import json
 import sys
+from contextlib import AbstractContextManager, redirect_stdout
 from typing import Annotated
 
 import typer
@@ -18,3 +19,8 @@ def print_json(value: object) -> None:
 def note(text: str) -> None:
     """Tell the user something without touching standard output."""
     print(text, file=sys.stderr, flush=True)
+
+
+def reserved_stdout() -> AbstractContextManager[object]:
+    """Send whatever a suite's code or a library prints to standard error."""
+    return redirect_stdout(sys.stderr)

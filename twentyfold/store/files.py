@@ -38,8 +38,12 @@ def write_json(path: Path, record: BaseModel) -> None:
         file.write(record.model_dump_json(indent=2).encode() + b"\n")
 
 
-def line(record: BaseModel) -> bytes:
-    return record.model_dump_json().encode() + b"\n"
+def line(record: BaseModel, *, compact: bool = False) -> bytes:
+    """One line of JSON. A compact one leaves out every default but its format's version."""
+    text = record.model_dump_json(exclude_defaults=compact).encode()
+    if compact:
+        text = b'{"format":%d,%s' % (type(record).model_fields["format"].default, text[1:])
+    return text + b"\n"
 
 
 def write_lines(path: Path, records: Iterable[BaseModel]) -> None:

@@ -101,7 +101,7 @@ class Journal:
         usd: Decimal | None,
         passed: bool | None = None,
     ) -> None:
-        """Add a finished or errored attempt. If the trial was already done, only its cost counts."""
+        """Add a finished or errored attempt. Of a trial already done, only the cost counts."""
         record = trial.model_dump_json(exclude={"requests"}, exclude_defaults=True).encode()
         row = asdict(series) | {
             "repeat": trial.repeat,
@@ -144,7 +144,7 @@ class Journal:
                 connection.execute(change.values(passed=passed))
 
     def trials(self, series: Series, repeats: int) -> tuple[list[Trial], list[UsageLine]]:
-        """Each repeat's finished attempt, else its latest error; and the usage of all the others."""
+        """The finished attempt at each repeat, else its latest error; and what the rest used."""
         query = sa.select(attempts).where(
             attempts.c.fingerprint == series.fingerprint, attempts.c.repeat < repeats
         )

@@ -59,7 +59,7 @@ class Ledger:
         return Decimal(total) / 10**9
 
     def admit(self, flight: Flight) -> bool:
-        """Start a flight, or return False until others have landed. Raises Stopped at the budget."""
+        """Start a flight, or say False until others have landed. Raises Stopped at the budget."""
         row = {"id": flight.id, "account": flight.account, "repeat": flight.repeat, "nano_usd": 0}
         with self._database.writing() as connection:
             if self._budget is not None and not self._affords(connection, flight.account):
@@ -170,7 +170,7 @@ class Ledger:
                 connection.execute(sa.insert(accounts).values((self._campaign, account, *figures)))
 
     def share_pauses(self, ours: Mapping[str, float]) -> dict[str, float]:
-        """Tell the other workers which endpoints asked us to wait, and learn what they were told."""
+        """Tell the other workers which endpoints asked us to wait, and learn theirs."""
         query = sa.select(pauses).where(pauses.c.until > time.time())
         with self._database.reading() as connection:
             known = {row.endpoint: row.until for row in connection.execute(query)}

@@ -11,7 +11,7 @@ from twentyfold.costs import CostLine, UsageLine
 from twentyfold.errors import BadInput
 from twentyfold.metrics import Metrics
 from twentyfold.schema import Record
-from twentyfold.store.files import open_stored, parse, read_json, read_lines, replacing
+from twentyfold.store.files import line, open_stored, parse, read_json, read_lines, replacing
 from twentyfold.suite import Baseline
 from twentyfold.trial.record import Trial
 from twentyfold.verdict import ErrorLine, Judgement, Verdict
@@ -99,8 +99,7 @@ class ModelFiles:
             compressor.stream_writer(file, closefd=False) as z,
         ):
             for task in tasks:
-                z.write(task.model_dump_json(exclude_defaults=True).encode()[:-1])
-                z.write(b',"format":%d}\n' % task.format)
+                z.write(line(task, compact=True))
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,73 @@
+"""Rebuild the journal from result files, so that a fresh clone pays for nothing twice."""
+
+from collections import defaultdict
+
+from flows.plan import Plan
+from twentyfold import delta
+from twentyfold.bundle import hash_file
+from twentyfold.costs import Meter
+from twentyfold.pins import Pins
+from twentyfold.store.files import read_json
+from twentyfold.store.journal import Journal, Series
+from twentyfold.store.results import ModelFiles, Results, TaskTrials
+from twentyfold.verdict import Judgement
+
+
+def note_known(files: ModelFiles, journal: Journal) -> None:
+    journal.set_note(_note(files), "")
+
+
+def _note(files: ModelFiles) -> str:
+    paths = [path for path in (files.trials_path, files.judgements_path) if path.exists()]
+    return "holds " + " ".join(map(hash_file, paths))
+
+
+def adopt(plan: Plan, results: Results, journal: Journal) -> bool:
+    """Take in whatever results the journal does not hold. Returns whether there were any."""
+    folders = sorted(path.parent for path in results.folder.glob("*/trials.jsonl.zst"))
+    unknown = [f for f in map(ModelFiles, folders) if journal.note(_note(f)) is None]
+    for files in unknown:
+        model = files.folder.name
+        current = {s.fingerprint for _, s in plan.work(model)} if model in plan.agents else set()
+        meter = plan.card.meter(model) if model in plan.agents else None
+        judged: dict[str, list[Judgement]] = defaultdict(list)
+        for judgement in files.judgements() if files.judgements_path.exists() else ():
+            judged[judgement.task].append(judgement)
+        earlier = read_json(results.pins_path, Pins).campaign if results.pins_path.exists() else ""
+        for stored in files.trials():
+            campaign = plan.params.campaign if stored.fingerprint in current else earlier
+            series = Series(campaign, model, stored.fingerprint, stored.task)
+            _adopt_task(stored, judged[stored.task], series, journal, meter)
+        note_known(files, journal)
+    return bool(unknown)
+
+
+def _adopt_task(
+    stored: TaskTrials,
+    judged: list[Judgement],
+    series: Series,
+    journal: Journal,
+    meter: Meter | None,
+) -> None:
+    if not stored.fingerprint:  # Imported or served, so no run of ours could reuse it.
+        return
+    held, spent = journal.trials(series, max((t.repeat for t in stored.trials), default=0) + 1)
+    is_new = not held and not spent
+    done = {trial.repeat for trial in held if not trial.error}
+    wanted = [t for t in stored.trials if is_new or not (t.error or t.repeat in done)]
+    if stored.baseline and wanted:
+        start = journal.keep_baseline(series, stored.baseline).state
+        for trial in wanted:
+            if start is not stored.baseline.state and not trial.error:
+                trial.delta = delta.between(start, delta.apply(stored.baseline.state, trial.delta))
+    fresh = [j for j in judged if j not in journal.judgements(series, j.repeat, j.key)]
+    with journal.database.writing() as connection:
+        for line in stored.replaced if is_new else ():
+            journal.add_spent(
+                connection, series, line, meter.paid(line.requests) if meter else None
+            )
+        for trial in wanted:
+            journal.add(connection, series, trial, meter.paid(trial.requests) if meter else None)
+        for judgement in fresh:
+            usd = meter.paid(judgement.requests) if meter else None
+            journal.add_judgement(connection, series, judgement, usd)

@@ -1,0 +1,105 @@
+"""The judge stage: stored trials in; verdicts, errors, the judge's replies and all usage out."""
+
+import asyncio
+from collections import deque
+from collections.abc import AsyncIterator, Callable
+from contextlib import ExitStack
+from functools import partial
+
+from flows.adoption import note_known
+from flows.cast import Cast
+from flows.judging import JournalMemory, paid_grader
+from flows.plan import Plan
+from flows.stages.context import Context
+from twentyfold.costs import UsageLine
+from twentyfold.errors import BadInput, TrialError
+from twentyfold.secrets import redact
+from twentyfold.store.files import line, replacing
+from twentyfold.store.gate import Gate
+from twentyfold.store.results import ModelFiles, TaskTrials
+from twentyfold.suite import Task
+from twentyfold.trial.record import Failure, Trial
+from twentyfold.verdict import ErrorLine, Grader, Judgement, Verdict
+
+_TASKS_AT_ONCE = 8
+
+Ruling = Verdict | ErrorLine
+
+
+def run(context: Context, model: str) -> None:
+    context.wait_for(_run(context, model))
+
+
+async def _run(context: Context, model: str) -> None:
+    plan, journal = context.plan, context.journal
+    files = context.workspace.results.model(model)
+    cast, memory = Cast(plan), JournalMemory(plan, model, journal)
+    gate = Gate(context.ledger, plan.card.meter(model), plan.params.budget_usd is not None)
+    try:
+        async with gate.reporting(cast.endpoints):
+            await judge_files(
+                plan, files, paid_grader(plan, model, cast, gate, memory), memory.used
+            )
+    finally:
+        await cast.endpoints.aclose()
+    note_known(files, journal)
+    if plan.params.stop_on_failure:
+        marks: dict[str, dict[int, bool | None]] = {task.id: {} for task in plan.suite.tasks}
+        for error in files.errors():
+            marks[error.task][error.repeat] = None
+        for verdict in files.verdicts():
+            marks[verdict.task][verdict.repeat] = verdict.passed
+        for task, series in plan.work(model):
+            journal.mark(series, marks[task.id])
+
+
+async def judge_files(
+    plan: Plan, files: ModelFiles, grader: Grader, used: Callable[[str, int], list[Judgement]]
+) -> None:
+    paths = files.verdicts_path, files.errors_path, files.judgements_path, files.usage_path
+    with ExitStack() as stack:
+        verdicts, errors, judgements, usage = (stack.enter_context(replacing(p)) for p in paths)
+        async for stored, rulings in _graded(plan, files, grader):
+            for trial, ruling in zip(stored.trials, rulings, strict=True):
+                (verdicts if isinstance(ruling, Verdict) else errors).write(line(ruling))
+                asked = used(trial.task, trial.repeat)
+                judgements.writelines(map(line, asked))
+                requests = trial.requests + [r for judgement in asked for r in judgement.requests]
+                spent = UsageLine(task=trial.task, repeat=trial.repeat, requests=requests)
+                usage.write(line(spent, compact=True))
+            usage.writelines(line(spent, compact=True) for spent in stored.replaced)
+
+
+async def _graded(
+    plan: Plan, files: ModelFiles, grader: Grader
+) -> AsyncIterator[tuple[TaskTrials, list[Ruling]]]:
+    """In order, with a few tasks under way so that a judge's latency is not waited out singly."""
+    tasks = {task.id: task for task in plan.suite.tasks}
+    under_way: deque[tuple[TaskTrials, asyncio.Future[list[Ruling]]]] = deque()
+    try:
+        for stored in files.trials():
+            if stored.task not in tasks:
+                raise BadInput(
+                    f"{files.trials_path}: {stored.task} is not in the suite. Run again."
+                )
+            grade = partial(_grade, grader, tasks[stored.task], stored)
+            under_way.append((stored, asyncio.gather(*map(grade, stored.trials))))
+            if len(under_way) >= (_TASKS_AT_ONCE if plan.judge else 1):
+                oldest, rulings = under_way.popleft()
+                yield oldest, await rulings
+        for oldest, rulings in under_way:
+            yield oldest, await rulings
+    finally:
+        for _, rulings in under_way:
+            rulings.cancel()
+
+
+async def _grade(grader: Grader, task: Task, stored: TaskTrials, trial: Trial) -> Ruling:
+    failure = trial.error
+    if failure is None:
+        assert stored.baseline, "a finished trial has a baseline"
+        try:
+            return await grader.grade(task, stored.baseline, trial)
+        except TrialError as error:
+            failure = Failure(kind=error.kind, message=redact(error.message))
+    return ErrorLine(task=task.id, domain=task.domain, repeat=trial.repeat, **failure.model_dump())

@@ -1,0 +1,40 @@
+"""The small files in results/keys that DVC watches in place of all that a stage depends on."""
+
+from collections.abc import Collection
+from contextlib import suppress
+
+from twentyfold.bundle import hash_file
+from twentyfold.errors import BadInput
+from twentyfold.schema import Record, digest
+from twentyfold.store.files import read_json, write_json
+from twentyfold.store.results import Results
+
+
+class StageKey(Record):
+    format: int = 1
+    hash: str
+    round: int = 0
+    """DVC takes a stage that ran for finished, so this goes up whenever it still owes work."""
+
+
+def write(results: Results, stage: str, model: str, hash: str, *, owes: bool = False) -> None:
+    path, last = results.folder / "keys" / "pinned" / f"{stage}-{model}.json", 0
+    with suppress(BadInput):
+        last = read_json(path, StageKey).round
+    write_json(path, StageKey(hash=hash, round=last + owes))
+
+
+def write_priced(results: Results, model: str) -> None:
+    """dvc.yaml cannot list every model's files under one stage, but it can name this folder."""
+    files = results.model(model)
+    read = files.trials_path, files.verdicts_path, files.errors_path, files.usage_path
+    key = StageKey(hash=digest([hash_file(path) for path in (*read, files.costs_path)]))
+    write_json(results.folder / "keys" / "priced" / f"{model}.json", key)
+
+
+def prune(results: Results, models: Collection[str]) -> None:
+    """Remove the keys of models that params.yaml no longer has, and any half-written one."""
+    for path in results.folder.glob("keys/*/*"):
+        model = path.stem if path.parent.name == "priced" else path.stem.partition("-")[2]
+        if model not in models:
+            path.unlink()
