@@ -7,10 +7,15 @@ import typer
 
 from flows.cli.check import check
 from flows.cli.compare import compare
+from flows.cli.doctor import doctor
 from flows.cli.export import export
 from flows.cli.import_ import import_
+from flows.cli.init import init
 from flows.cli.output import note
 from flows.cli.prices import prices
+from flows.cli.reproduce import reproduce
+from flows.cli.run import run, stage
+from flows.cli.trial import trial
 from flows.cli.view import view
 from twentyfold import __version__
 from twentyfold.errors import TwentyfoldError
@@ -21,6 +26,12 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+app.command()(init)
+app.command()(run)
+app.command()(trial)
+app.command()(doctor)
+app.command()(reproduce)
+app.command(hidden=True)(stage)
 app.add_typer(prices, name="prices")
 app.command()(check)
 app.command()(compare)
