@@ -41,6 +41,8 @@ class Night(Record):
     exit_status: int = 0
     tag: str | None = None
     spent_usd: Decimal = Decimal(0)
+    spent_is_partial: bool = False
+    """Some requests had no price or no usage, so the true cost is higher."""
     models: dict[str, ModelNight] = {}
     checks: list[GateCheck] = []
     problems: list[str] = []

@@ -60,7 +60,8 @@ def document(night: Night) -> Document:
         columns: list[Column | str] = ["Model", tonight, "Against", then, Column("p", "p_value")]
         blocks.append(Table(columns, rows, "pass@1 among graded trials"))
     place = f"Published as {night.tag}." if night.tag else "Nothing was published."
-    blocks.append(Text(f"{place} Spent {numbers.usd(night.spent_usd)} at list rates."))
+    unknown = ", plus requests whose cost is unknown" if night.spent_is_partial else ""
+    blocks.append(Text(f"{place} Spent {numbers.usd(night.spent_usd)} at list rates{unknown}."))
     return Document(headline(night), [Section("", blocks)])
 
 

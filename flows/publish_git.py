@@ -46,11 +46,11 @@ class Git:
 
     def commit_only(self, paths: Sequence[str], message: str) -> None:
         """Commit these files if they changed. Whatever else is staged stays staged."""
-        # Line-end conversion would change bytes whose hashes are in dvc.lock.
-        env = {**self._identity(), "GIT_CONFIG_PARAMETERS": "'core.autocrlf=false'"}
-        self.run("update-index", "--add", "--remove", "--", *paths, env=env)
+        self.run("update-index", "--add", "--remove", "--", *paths)
         if self.ask("diff", "--cached", "--quiet", "--", *paths) is None:
-            self.run("commit", "--only", "--quiet", "-m", message, "--", *paths, env=env)
+            self.run(
+                "commit", "--only", "--quiet", "-m", message, "--", *paths, env=self._identity()
+            )
 
     def tag(self, name: str, message: str) -> None:
         """Tag HEAD. Git refuses if the tag exists."""

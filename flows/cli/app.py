@@ -11,8 +11,10 @@ from flows.cli.doctor import doctor
 from flows.cli.export import export
 from flows.cli.import_ import import_
 from flows.cli.init import init
+from flows.cli.nightly import nightly
 from flows.cli.output import note
 from flows.cli.prices import prices
+from flows.cli.publish import publish
 from flows.cli.reproduce import reproduce
 from flows.cli.run import run, stage
 from flows.cli.trial import trial
@@ -35,6 +37,8 @@ app.command(hidden=True)(stage)
 app.add_typer(prices, name="prices")
 app.command()(check)
 app.command()(compare)
+app.command()(publish)
+app.command()(nightly)
 app.command("import")(import_)
 app.command()(view)
 app.command()(export)

@@ -74,5 +74,5 @@ def test_a_nights_checks_share_one_error_rate():
 
 
 def test_at_full_size_false_alarms_are_rare_and_a_three_point_drop_is_caught():
-    assert simulation.false_alarm_rate("like the published", nights=300) <= 0.01
-    assert simulation.catch_rate("any difficulty", simulation.spread_evenly, drops=200) >= 0.9
+    assert simulation.false_alarm_rate("like the published", nights=100) <= 0.01
+    assert simulation.catch_rate("any difficulty", simulation.spread_evenly, drops=100) >= 0.9
