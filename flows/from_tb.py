@@ -78,7 +78,7 @@ def params_from_tb(path: Path) -> tuple[dict[str, Json], list[str]]:
     if config.get("judge_type", "legacy") != "legacy":
         notes.append("judge_type is not carried over: the judge answers yes or no.")
     notes.append(f"ThinkingBox has no prices. Add `price` to models.{name} to see its cost.")
-    return params, notes
+    return params, list(dict.fromkeys(notes))
 
 
 class _Converter:
@@ -160,9 +160,7 @@ class _Converter:
             raise self._document.error(place, f"give a credential of type {kinds}.")
         if credential.keys() - {"type", "resource", "scope", "duration"}:
             self._note(place, "set its details in azure-identity's variables, as AZURE_CLIENT_ID")
-        entra = "Entra sign-in needs `pip install 'twentyfold[azure]'`."
-        if entra not in self.notes:
-            self.notes.append(entra)
+        self.notes.append("Entra sign-in needs `pip install 'twentyfold[azure]'`.")
         resource = str(credential.get("resource") or "").rstrip("/")
         scope = credential.get("scope") or (resource and f"{resource}/.default")
         return {"auth": "entra"} | ({"entra_scope": scope} if scope else {})

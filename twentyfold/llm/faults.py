@@ -43,7 +43,7 @@ _MODEL = _any_of(
     "model not exist",
     r"model \S+ (does not exist|not found)",
 )
-_BAD_CALL = _any_of("tool_use_failed")
+_BAD_CALL = _any_of("tool_use_failed", "Failed to parse input at pos")
 _NO_TOOLS = _any_of("enable-auto-tool-choice", "not support tool", "requires --jinja")
 _ECHOED_KEY = re.compile(r"[\w-]{0,40}\*{3,}[\w-]*|\bsk-[\w-]{16,}")
 _STATUS_OF_NAME = {"rate_limit_exceeded": 429, "rate_limit_error": 429, "invalid_prompt": 400}
@@ -93,6 +93,8 @@ def fault_in(status: int, headers: Mapping[str, str], body: Json, content: bytes
 
 
 def _kind(status: int, text: str) -> Trouble:
+    if _BAD_CALL.search(text):  # First, as these quote the model, which may have said anything.
+        return Trouble.MALFORMED_CALL
     if status == 402 or (status < 500 and _WALLET.search(text)):
         return Trouble.EMPTY_WALLET
     if status == 429:
@@ -101,8 +103,6 @@ def _kind(status: int, text: str) -> Trouble:
         return Trouble.CONTEXT_OVERFLOW
     if status in (408, 409) or status >= 500:
         return Trouble.MODEL_OUTAGE
-    if _BAD_CALL.search(text):
-        return Trouble.MALFORMED_CALL
     if _MODEL.search(text) or status == 404:
         return Trouble.UNKNOWN_MODEL
     moderated = re.search("flagged|moderation|guardrail", text, re.I)
