@@ -135,6 +135,7 @@ def test_each_filter_finds_its_tasks(browser, many):
         ({"show": "never", "model": "d"}, ["shop/hard", "shop/mixed"]),
         ({"show": "flaky"}, ["shop/mixed"]),
         ({"show": "flaky", "model": "c"}, []),  # An error is not the agent's failure.
+        ({"show": "failures", "model": "c"}, ["shop/hard"]),
         ({"show": "errors"}, ["shop/mixed"]),
         ({"show": "review"}, ["shop/hard"]),
         ({"signature": "tool_usage"}, ["shop/mixed"]),

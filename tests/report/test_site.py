@@ -163,3 +163,8 @@ def test_changes_name_rows_by_id_and_tell_absent_from_null():
         ["v", "1", None],
     ]
     assert changes(start, delta.between(start, final)) == (rows, False)
+
+
+def test_a_servers_own_diff_and_hashes_are_not_listed_as_changes():
+    start, final = ({"s": {"result_db_state": {"t": n}, "diff": [n], "hash": n}} for n in (1, 2))
+    assert changes(start, delta.between(start, final)) == ([["s.t", "1", "2"]], False)

@@ -29,6 +29,9 @@ def _walk(place: str, old: Json, delta: Json) -> Iterator[tuple[str, Json, Json]
     match delta:
         case ["=", new]:
             yield place, old, new
+        case ["{", {"result_db_state": change}, _] if isinstance(old, dict):
+            # A ThinkingBox server's state also holds its own diff and hashes, which are no records.
+            yield from _walk(place, old.get("result_db_state", _ABSENT), change)
         case ["{", changed, removed] if isinstance(old, dict):
             for key, change in changed.items():
                 yield from _walk(f"{place}.{key}", old.get(key, _ABSENT), change)

@@ -176,7 +176,7 @@ def _tool_errors(causes: Causes) -> list[Block]:
 
 
 def _review(survey: Survey) -> list[Section]:
-    rows = [
+    rows: list[Row] = [
         [Cell(task, link=links.tasks(task=task)), group.summary]
         for task, group in survey.flagged.items()
     ]

@@ -92,7 +92,7 @@ def _stamp(results: Results) -> bytes:
     stamp = hashlib.sha256()
     for path in (results.metrics_path, results.pins_path, *verdicts):
         with open_stored(path) as file:
-            stamp.update(hashlib.file_digest(file, "sha256").digest())  # type: ignore[arg-type]
+            stamp.update(hashlib.sha256(file.read()).digest())
     return f"1 {stamp.hexdigest()}\n".encode()
 
 

@@ -160,7 +160,7 @@ def _standing(outcomes: TaskOutcomes) -> str:
         return "always"
     if outcomes.dependable is False and outcomes.passed:
         return "flaky"
-    return "never" if outcomes.complete else "open"
+    return "never" if len(outcomes.trials) - outcomes.errors == outcomes.repeats else "open"
 
 
 def _mark(outcome: Verdict | ErrorLine | None) -> str:

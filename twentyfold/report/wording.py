@@ -49,7 +49,7 @@ LABELS = {
     "state-only": "Graded on the records alone: rubrics were not judged.",
     "imported": "The trials were run by another harness and taken in from its results file.",
     "served": "The agent ran elsewhere and reached the tasks through the server.",
-    "stop-on-failure": "A task stopped at its first failure, so only observed k/k is known.",
+    "stop-on-failure": "A task stopped at its first failure. pass@1 is from first trials.",
     "incomplete": "Some trials ended in an operational error or have not run.",
 }
 ENDS = {
@@ -152,7 +152,7 @@ def notices(metrics: Metrics) -> list[Notice]:
 
 
 def _model_notices(model: ModelMetrics) -> list[Notice]:
-    warnings = list(model.warnings)
+    warnings = []
     if model.errors:
         text = f"{numbers.counted(model.errors, 'trial')} ended in an operational error"
         if model.pass_at_1_graded is not None:
@@ -160,10 +160,12 @@ def _model_notices(model: ModelMetrics) -> list[Notice]:
         warnings.append(f"{text}.")
     if model.not_run:
         warnings.append(f"{numbers.counted(model.not_run, 'trial')} not run yet.")
+    warnings += model.warnings
     notes = list(model.cost_notes)
     if model.trials_saved:
         notes.append(f"stopping on failure saved {numbers.counted(model.trials_saved, 'trial')}.")
-    return [*(Notice(text, "warning") for text in warnings), *map(Notice, notes)]
+    together = [Notice(" ".join(warnings), "warning")] if warnings else []
+    return [*together, *map(Notice, notes)]
 
 
 def value(stored: Json) -> str:

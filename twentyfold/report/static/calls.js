@@ -53,14 +53,16 @@ async function findParting(index, task, model, repeat) {
       const likeness = at < 0 ? 2 * calls.length + 2 : at + wording * (calls.length + 1);
       return [{ model: other, repeat: number, calls, passing, at, wording, likeness }];
     });
-    if (found.length) return found.reduce((best, next) => (next.likeness > best.likeness ? next : best));
+    if (found.length)
+      return found.reduce((best, next) => (next.likeness > best.likeness ? next : best));
   }
   return null;
 }
 
 function partingSide(title, href, calls, { at, wording }, others) {
   const [call, other] = [calls[at], others[at]];
-  const differing = call && call.name === other?.name ? differingArguments(call, other, wording) : [];
+  const differing =
+    call && call.name === other?.name ? differingArguments(call, other, wording) : [];
   const argument = (name) =>
     h(
       "code.column",
@@ -72,7 +74,11 @@ function partingSide(title, href, calls, { at, wording }, others) {
     "div",
     h("p", h("a", { href }, title)),
     call
-      ? h("div.call", h("code", h("b", call.name)), [...new Set([...call.values.keys(), ...differing])].map(argument))
+      ? h(
+          "div.call",
+          h("code", h("b", call.name)),
+          [...new Set([...call.values.keys(), ...differing])].map(argument),
+        )
       : h("div.call", h("i", at ? "No further call." : "No call at all.")),
     later.length > 0 && h("p.note", `Then ${later.join(", ")}.`),
   );
@@ -84,9 +90,17 @@ function partingView(task, model, repeat, parting) {
   const passed = link({ task: task.id, model: parting.model, repeat: parting.repeat });
   const title = `${parting.model}, trial ${parting.repeat + 1}`;
   if (at < 0) {
-    return h("p.note", "It made exactly the calls of ", h("a", { href: passed }, title), ", which passed.");
+    return h(
+      "p.note",
+      "It made exactly the calls of ",
+      h("a", { href: passed }, title),
+      ", which passed.",
+    );
   }
-  const shared = calls.slice(0, at).map(({ name }) => name).join(", ");
+  const shared = calls
+    .slice(0, at)
+    .map(({ name }) => name)
+    .join(", ");
   const failed = link({ task: task.id, model, repeat });
   return [
     h("p.note", `They part at call ${at + 1}`, at ? `, after ${shared}.` : "."),

@@ -20,7 +20,9 @@ async function readData(path) {
   script.remove();
   if (script.packed) return unpack(script.packed);
   loaded.delete(path);
-  throw new Error(`data/${path}.js did not load. Copy the whole report folder, not only its pages.`);
+  throw new Error(
+    `data/${path}.js did not load. Copy the whole report folder, not only its pages.`,
+  );
 }
 
 function load(path) {

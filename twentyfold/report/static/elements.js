@@ -30,14 +30,32 @@ const link = (query) => `#${new URLSearchParams(query)}`;
 const notice = (tone, label, text) => h(`p.notice.${tone}`, h("b", label), h("span", text));
 const section = (title, ...parts) => h("section", h("h2", title), parts);
 const crumbs = (...steps) =>
-  h("nav.crumbs", { "aria-label": "Breadcrumb" }, steps.map(([text, href]) => h("a", { href }, text)));
+  h(
+    "nav.crumbs",
+    { "aria-label": "Breadcrumb" },
+    steps.map(([text, href]) => h("a", { href }, text)),
+  );
 
 function table(heads, rows, numbersFrom = Infinity) {
   const align = (index) => (index >= numbersFrom ? ".number" : "");
   return h(
     "table",
-    h("thead", h("tr", heads.map((head, i) => h(`th${align(i)}`, { scope: "col" }, head)))),
-    h("tbody", rows.map((row) => h("tr", row.map((cell, i) => h(`td${align(i)}`, cell))))),
+    h(
+      "thead",
+      h(
+        "tr",
+        heads.map((head, i) => h(`th${align(i)}`, { scope: "col" }, head)),
+      ),
+    ),
+    h(
+      "tbody",
+      rows.map((row) =>
+        h(
+          "tr",
+          row.map((cell, i) => h(`td${align(i)}`, cell)),
+        ),
+      ),
+    ),
   );
 }
 
@@ -84,7 +102,9 @@ function strip(index, task, model, { current, only } = {}) {
     });
   });
   const element = h("span.strip", { keydown: moveInStrip }, cells);
-  (element.querySelector("[aria-current]") ?? element.querySelector("a"))?.removeAttribute("tabindex");
+  (element.querySelector("[aria-current]") ?? element.querySelector("a"))?.removeAttribute(
+    "tabindex",
+  );
   return element;
 }
 
@@ -132,7 +152,14 @@ function effectList(effects) {
     effects.map(({ kind, table, key, field, expected, actual }) =>
       h(
         "li",
-        h("p", h("span.tag.bad", kind), " ", h("code", table, key !== null && ` [${key}]`), " ", h("b", field)),
+        h(
+          "p",
+          h("span.tag.bad", kind),
+          " ",
+          h("code", table, key !== null && ` [${key}]`),
+          " ",
+          h("b", field),
+        ),
         h("dl", side("expected", expected), side("actual", actual)),
       ),
     ),

@@ -10,7 +10,8 @@ async function viewOf(query) {
   if (query.model !== undefined && !index.models.includes(query.model)) {
     throw new Error(`This result has no model named ${query.model}.`);
   }
-  if (query.model === undefined || query.repeat === undefined) return taskView(index, task, query.model);
+  if (query.model === undefined || query.repeat === undefined)
+    return taskView(index, task, query.model);
   return trialView(index, task, query.model, Number(query.repeat));
 }
 
@@ -22,7 +23,11 @@ async function route() {
   try {
     parts = await viewOf(query);
   } catch (error) {
-    parts = [crumbs(["Tasks", "#"]), h("h1", "Not found"), h("section", notice("bad", "Problem", error.message))];
+    parts = [
+      crumbs(["Tasks", "#"]),
+      h("h1", "Not found"),
+      h("section", notice("bad", "Problem", error.message)),
+    ];
   }
   if (address !== location.hash) return; // A later view was asked for while this one loaded.
   main.replaceChildren(...h("div", parts).childNodes);

@@ -5,6 +5,7 @@ const SHOWS = {
   always: "Always passes",
   flaky: "Flaky",
   never: "Never passes",
+  failures: "Has failures",
   errors: "Has errors",
   review: "For review",
 };
@@ -15,13 +16,18 @@ function matches(index, task, filters, chosen) {
   const marks = chosen.map((number) => task.marks[number]).join("");
   const standings = chosen.map((number) => task.standings[number]);
   if (domain && task.domain !== domain) return false;
-  if (signature && ![...marks].some((mark) => index.marks[mark].signature === signature)) return false;
+  if (signature && ![...marks].some((mark) => index.marks[mark].signature === signature))
+    return false;
   if (show === "review" && !task.review) return false;
+  if (show === "failures" && ![...marks].some(isFailure)) return false;
   if (show === "errors" && !marks.includes("E")) return false;
   if (show === "flaky" && !standings.includes(show)) return false;
   if ((show === "always" || show === "never") && standings.some((s) => s !== show)) return false;
   const searched = `${task.id} ${task.domain} ${task.opening} ${task.words}`.toLowerCase();
-  return (text ?? "").toLowerCase().split(/\s+/).every((word) => searched.includes(word));
+  return (text ?? "")
+    .toLowerCase()
+    .split(/\s+/)
+    .every((word) => searched.includes(word));
 }
 
 function taskRow(index, task, chosen) {
@@ -30,13 +36,23 @@ function taskRow(index, task, chosen) {
     "th.task",
     { scope: "row" },
     h("a", { href: link({ task: task.id, ...narrowed }) }, task.id),
-    task.review && [" ", h("span.tag", { "data-tip": "Every model fails it the same way." }, "review")],
+    task.review && [
+      " ",
+      h("span.tag", { "data-tip": "Every model fails it the same way." }, "review"),
+    ],
     h("small", task.opening || task.domain),
   );
   if (chosen.length <= MOST_STRIPS) {
     const cell = (number) =>
-      h("td", { "data-model": chosen.length > 1 && index.models[number] },
-        h("span.scored", strip(index, task, index.models[number]), h("small", score(task.marks[number]))));
+      h(
+        "td",
+        { "data-model": chosen.length > 1 && index.models[number] },
+        h(
+          "span.scored",
+          strip(index, task, index.models[number]),
+          h("small", score(task.marks[number])),
+        ),
+      );
     return h("tr", name, chosen.map(cell));
   }
   const cell = (number) => {
@@ -52,15 +68,22 @@ function taskRow(index, task, chosen) {
 
 function gridResults(index, filters) {
   const numbers = index.models.map((_, number) => number);
-  const chosen = numbers.filter((number) => !filters.model || index.models[number] === filters.model);
+  const chosen = numbers.filter(
+    (number) => !filters.model || index.models[number] === filters.model,
+  );
   const tasks = index.tasks.filter((task) => matches(index, task, filters, chosen));
   const count = `${tasks.length.toLocaleString("en")} of ${counted(index.tasks.length, "task")}`;
   if (!tasks.length) return [count, h("p.card.empty", "No task matches these filters.")];
   const strips = chosen.length <= MOST_STRIPS;
   const body = h("tbody");
-  const more = h("button.button", { type: "button", click: () => extend()[0].querySelector("a").focus() });
+  const more = h("button.button", {
+    type: "button",
+    click: () => extend()[0].querySelector("a").focus(),
+  });
   function extend() {
-    const rows = tasks.slice(body.rows.length, body.rows.length + PAGE_ROWS).map((task) => taskRow(index, task, chosen));
+    const rows = tasks
+      .slice(body.rows.length, body.rows.length + PAGE_ROWS)
+      .map((task) => taskRow(index, task, chosen));
     body.append(...rows);
     more.hidden = body.rows.length === tasks.length;
     more.textContent = `Show more (${tasks.length - body.rows.length} left)`;
@@ -68,11 +91,21 @@ function gridResults(index, filters) {
   }
   extend();
   const heads = chosen.map((number) =>
-    h("th", { scope: "col" }, h("a", { href: link({ ...filters, model: index.models[number] }) }, index.models[number])),
+    h(
+      "th",
+      { scope: "col" },
+      h("a", { href: link({ ...filters, model: index.models[number] }) }, index.models[number]),
+    ),
   );
   const layout = strips ? `strips.strips${chosen.length}` : "heats";
-  const grid = h(`table.grid.${layout}`, h("thead", h("tr", h("th", { scope: "col" }, "Task"), heads)), body);
-  const key = strips ? legend(index, index.tasks) : h("p.legend", "Trials passed. Choose a model to see each trial.");
+  const grid = h(
+    `table.grid.${layout}`,
+    h("thead", h("tr", h("th", { scope: "col" }, "Task"), heads)),
+    body,
+  );
+  const key = strips
+    ? legend(index, index.tasks)
+    : h("p.legend", "Trials passed. Choose a model to see each trial.");
   return [count, key, h("div.card.scroll", grid), more];
 }
 
@@ -92,8 +125,13 @@ function gridView(index, filters) {
   }
   function choice(name, title, all, options) {
     if (!options.some(([value]) => value === filters[name])) delete filters[name];
-    const option = ([value, text]) => h("option", { value, selected: value === filters[name] }, text);
-    return h("label", h("span", title), h("select", { name, "aria-label": title }, [["", all], ...options].map(option)));
+    const option = ([value, text]) =>
+      h("option", { value, selected: value === filters[name] }, text);
+    return h(
+      "label",
+      h("span", title),
+      h("select", { name, "aria-label": title }, [["", all], ...options].map(option)),
+    );
   }
   const same = (values) => values.map((value) => [value, value]);
   const signatures = Object.values(index.marks).filter((mark) => mark.signature);
@@ -101,11 +139,29 @@ function gridView(index, filters) {
     "search.filters",
     { input },
     choice("model", "Model", "All models", same(index.models)),
-    choice("domain", "Domain", "All domains", same([...new Set(index.tasks.map((task) => task.domain))].sort())),
-    choice("signature", "Signature", "Any signature", signatures.map((mark) => [mark.signature, mark.title])),
+    choice(
+      "domain",
+      "Domain",
+      "All domains",
+      same([...new Set(index.tasks.map((task) => task.domain))].sort()),
+    ),
+    choice(
+      "signature",
+      "Signature",
+      "Any signature",
+      signatures.map((mark) => [mark.signature, mark.title]),
+    ),
     choice("show", "Outcome", "Any outcome", Object.entries(SHOWS)),
-    h("label", h("span", "Text"),
-      h("input", { name: "text", type: "search", value: filters.text, placeholder: "Task, request or field" })),
+    h(
+      "label",
+      h("span", "Text"),
+      h("input", {
+        name: "text",
+        type: "search",
+        value: filters.text,
+        placeholder: "Task, request or field",
+      }),
+    ),
   );
   refresh();
   return [h("h1", "Tasks"), status, controls, results];

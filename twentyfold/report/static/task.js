@@ -2,7 +2,8 @@
 const OPEN_GROUPS = 3;
 const LISTED_GROUPS = 12;
 
-const attempts = (index, task, model) => task.marks[index.models.indexOf(model)].replaceAll("_", "").length;
+const attempts = (index, task, model) =>
+  task.marks[index.models.indexOf(model)].replaceAll("_", "").length;
 
 /** The groups of one model, or of all, commonest first. */
 function groupsOf(detail, model) {
@@ -15,7 +16,9 @@ function groupsOf(detail, model) {
 
 function commonestFailure(index, task, detail, model) {
   const [group] = groupsOf(detail, model);
-  return group && `${group.trials[0][1].length} of ${attempts(index, task, model)}: ${group.summary}`;
+  return (
+    group && `${group.trials[0][1].length} of ${attempts(index, task, model)}: ${group.summary}`
+  );
 }
 
 function groupView(index, task, group, open) {
@@ -23,8 +26,16 @@ function groupView(index, task, group, open) {
   const [model, [repeat]] = group.trials.reduce((a, b) => (b[1].length > a[1].length ? b : a));
   const title =
     group.trials.length > 1
-      ? [h("b", `${size} trials:`), ` ${group.summary} `, h("small", counted(group.trials.length, "model"))]
-      : [h("b", `${size} of ${attempts(index, task, model)}:`), ` ${group.summary} `, h("small", model)];
+      ? [
+          h("b", `${size} trials:`),
+          ` ${group.summary} `,
+          h("small", counted(group.trials.length, "model")),
+        ]
+      : [
+          h("b", `${size} of ${attempts(index, task, model)}:`),
+          ` ${group.summary} `,
+          h("small", model),
+        ];
   const members = group.trials.map(([name, repeats]) => [
     h("dt", name, " ", h("small", `${repeats.length} of ${attempts(index, task, name)}`)),
     h("dd", strip(index, task, name, { only: repeats })),
@@ -32,7 +43,9 @@ function groupView(index, task, group, open) {
   const fill = async () => [
     h(
       "div.pair",
-      group.effects.length ? effectList(group.effects) : h("p.note", "No difference in the records was reported."),
+      group.effects.length
+        ? effectList(group.effects)
+        : h("p.note", "No difference in the records was reported."),
       h("dl.facts.members", members),
     ),
     h("h3", "Where the calls part"),
@@ -48,7 +61,8 @@ function groupsView(index, task, detail, chosen) {
   const rest = groups.slice(LISTED_GROUPS);
   return [
     groups.slice(0, LISTED_GROUPS).map((group, position) => view(group, position < OPEN_GROUPS)),
-    rest.length > 0 && fold("", counted(rest.length, "rarer group"), () => rest.map((group) => view(group, false))),
+    rest.length > 0 &&
+      fold("", counted(rest.length, "rarer group"), () => rest.map((group) => view(group, false))),
   ];
 }
 
@@ -57,24 +71,40 @@ async function taskView(index, task, chosen) {
   const rows = index.models.map((model, number) =>
     h(
       "div",
-      h("a", { href: link({ task: task.id, model }), "aria-current": model === chosen && "true" }, model),
+      h(
+        "a",
+        { href: link({ task: task.id, model }), "aria-current": model === chosen && "true" },
+        model,
+      ),
       h("span.scored", strip(index, task, model), h("small", score(task.marks[number]))),
       h("small.commonest", commonestFailure(index, task, detail, model)),
     ),
   );
   return [
-    crumbs(["Tasks", link(chosen ? { model: chosen } : {})], [task.domain, link({ domain: task.domain })]),
+    crumbs(
+      ["Tasks", link(chosen ? { model: chosen } : {})],
+      [task.domain, link({ domain: task.domain })],
+    ),
     h("h1", task.id),
     h(
       "section",
-      task.review && notice("warning", "Review", `Every model fails this task the same way: ${task.review}. The fault may be the task's.`),
-      detail.opening && h("div.card.padded", h("h3", "The user opens with"), h("p.said", detail.opening)),
+      task.review &&
+        notice(
+          "warning",
+          "Review",
+          `Every model fails this task the same way: ${task.review}. The fault may be the task's.`,
+        ),
+      detail.opening &&
+        h("div.card.padded", h("h3", "The user opens with"), h("p.said", detail.opening)),
     ),
     section("Trials", legend(index, [task]), h("div.card.padded.by-model", rows)),
     section(
       chosen ? `How ${chosen} fails` : "How it fails",
-      h("p.note", "Failed trials, grouped by identical effects. ",
-        chosen && h("a", { href: link({ task: task.id }) }, "Show every model.")),
+      h(
+        "p.note",
+        "Failed trials, grouped by identical effects. ",
+        chosen && h("a", { href: link({ task: task.id }) }, "Show every model."),
+      ),
       groupsView(index, task, detail, chosen),
     ),
   ];
