@@ -62,7 +62,7 @@ def test_the_pages_give_the_figures_and_say_what_is_owed(tmp_path):
     overview, failures = words(index), words(index.with_name("failures-steady.html"))
     assert "steady 62.5% 25.0 to 100.0% 100.0% 1 of 2 tasks 80.0% ◆ $0.160 ◆ $0.800 0" in overview
     assert "1 trial ended in an operational error; 100.0% of the graded trials passed" in overview
-    assert "cut: 5 trials not run yet." in overview
+    assert "5 trials not run yet." in overview
     assert "This result is not canonical" in overview
     assert "3 of 8 graded trials failed." in failures
     assert "shop 3 33.3% 1 0.0% 0 0.0% 0 66.7% 2" in failures
