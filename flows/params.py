@@ -87,7 +87,7 @@ class Params(Settings):
     pricing: PricingSettings = Field(default_factory=PricingSettings)
     nightly: NightlySettings = Field(default_factory=NightlySettings)
     workers: int | None = Field(None, ge=1, le=1000, strict=True)
-    """Processes that run trials; by default one for each core, or for each thread of the cluster."""
+    """Processes that run trials; by default one a core, or one a thread of the cluster."""
     dask_scheduler: str | None = None
     journal_url_env: str | None = None
 

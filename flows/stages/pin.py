@@ -1,6 +1,5 @@
 """The pin stage: verify, then write what each later stage depends on."""
 
-
 from flows.adoption import adopt
 from flows.cast import Cast
 from flows.pins import listed, take_pins, verify_expected
@@ -102,7 +101,7 @@ def _catch_up(context: Context) -> None:
 
 
 def _fetch_paid_results(context: Context) -> None:
-    """A fresh clone knows of this campaign's trials through git, but has neither them nor a journal."""
+    """A fresh clone knows of this campaign's trials through git, but does not hold them yet."""
     plan, results, campaign = context.plan, context.workspace.results, context.plan.params.campaign
     if not results.metrics_path.exists() or (metrics := results.metrics()).campaign != campaign:
         return

@@ -60,9 +60,8 @@ class ScriptedUser:
         asked = messages[-1].text.lower()
         facts = task.facts or _facts_in(task.user_context)
         told = [fact.answer for fact in facts if _is_asked(fact, asked)]
-        if told:
-            return " ".join(dict.fromkeys(told))
-        return "Yes, please go ahead." if _CONFIRMATION.search(asked) else FALLBACK
+        told += ["Yes, please go ahead."] if _CONFIRMATION.search(asked) else []
+        return " ".join(dict.fromkeys(told)) or FALLBACK
 
 
 def _keywords(text: str) -> tuple[str, ...]:
