@@ -118,6 +118,7 @@ class Domain:
         metadata = self._create_tables(connection) if self._models else schema.reflect(connection)
         if not metadata.tables:
             raise outline.document.error(["schema"], "it has no tables. Check that it is the one.")
+        seeding.allow_given_ids(connection, metadata)
         connection.commit()
         rules = table_rules(metadata, outline.settings.tables, outline.document)
         self.layout = Layout(metadata, rules, StateReader(metadata, connection.dialect))

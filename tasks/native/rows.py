@@ -5,6 +5,7 @@ import io
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from difflib import get_close_matches
+from itertools import zip_longest
 from pathlib import Path
 
 import yaml
@@ -71,7 +72,26 @@ def _csv_rows(path: Path, columns: Collection[str]) -> Iterator[WrittenRow]:
     if not any(line.strip() for line in lines):
         return
     start, delimiter, header = _find_header(path, lines, columns)
-    csv.field_size_limit(MAX_BYTES)
+    records = [r for r in _records(path, lines, start, delimiter) if r[1] != header]
+    # A separator at the end of every row is a habit. At the end of some, it has shifted cells.
+    widths = {len(texts) for _, texts in records}
+    named = max(i for i, name in enumerate(header, 1) if name)
+    uniform = len(widths) == 1 and len(records) > 1 and min(widths) >= named
+    for line, texts in records:
+        cells = {name: text for name, text in zip_longest(header, texts, fillvalue="") if text}
+        if "" in cells or not (uniform or len(texts) in (named, len(header))):
+            raise BadInput(
+                f"{path}:{line}: {len(texts)} cells under {sum(map(bool, header))} column names. "
+                f"Give each column one cell, and quote text that holds {delimiter!r}."
+            )
+        yield WrittenRow(path, line, {k: Cell(v, v, line) for k, v in cells.items()}, delimiter)
+
+
+def _records(
+    path: Path, lines: list[str], start: int, delimiter: str
+) -> Iterator[tuple[int, list[str]]]:
+    """The records after line `start` that are not blank, each with its first line."""
+    csv.field_size_limit(max(MAX_BYTES, csv.field_size_limit()))
     reader = csv.reader(lines[start:], delimiter=delimiter, skipinitialspace=True, strict=True)
     line, count = start + 1, 0
     try:
@@ -79,9 +99,8 @@ def _csv_rows(path: Path, columns: Collection[str]) -> Iterator[WrittenRow]:
             count += len(record)
             if count > MAX_VALUES:
                 raise BadInput(f"{path}:{line}: over {MAX_VALUES:,} values. Use fewer rows.")
-            texts = [text.strip() for text in record]
-            if any(texts) and texts[: len(header)] != header:
-                yield WrittenRow(path, line, _cells(path, line, header, texts), delimiter)
+            if any(texts := [text.strip() for text in record]):
+                yield line, texts
             line = start + reader.line_num + 1
     except csv.Error as error:
         raise BadInput(
@@ -89,23 +108,10 @@ def _csv_rows(path: Path, columns: Collection[str]) -> Iterator[WrittenRow]:
         ) from None
 
 
-def _cells(path: Path, line: int, header: list[str], texts: list[str]) -> dict[str, Cell]:
-    unnamed = [text for i, text in enumerate(texts) if i >= len(header) or not header[i]]
-    if any(unnamed) or len(texts) < len(header):
-        raise BadInput(
-            f"{path}:{line}: {len(texts)} cells under {sum(map(bool, header))} column names. "
-            "Give each column one cell, and quote text that holds the separator."
-        )
-    pairs = zip(header, texts, strict=False)
-    return {name: Cell(text, text, line) for name, text in pairs if text}
-
-
 def _header(texts: list[str], columns: Collection[str]) -> list[str]:
     """Names as the table spells them: a spreadsheet's `Order ID` is `order_id`."""
     spelled = {name.casefold(): name for name in columns}
     names = [text.strip() for text in texts]
-    while names and not names[-1]:
-        names.pop()
     return [n if n in columns else spelled.get("_".join(n.casefold().split()), n) for n in names]
 
 

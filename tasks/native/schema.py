@@ -8,9 +8,11 @@ import subprocess
 import warnings
 from contextlib import closing
 from pathlib import Path
+from urllib.parse import quote, urlencode
 
-from sqlalchemy import URL, Connection, MetaData, inspect, make_url
+from sqlalchemy import NUMERIC, URL, Connection, DateTime, MetaData, inspect, make_url
 from sqlalchemy.exc import ArgumentError, SAWarning
+from sqlalchemy.types import NullType
 
 from tasks.native.format import ExistingDatabase
 from twentyfold.documents import Document, read_text
@@ -45,7 +47,6 @@ def script_from_database(
         url = make_url(secret(source.url_env, f"{document.path}: schema.url_env"))
     except (ArgumentError, ValueError):
         url = URL.create("unknown")
-    remember(url.password or "")
     kind = url.get_backend_name().replace("postgresql", "postgres")
     if kind not in ("postgres", "sqlite"):
         raise document.error(_PLACE, f"set {source.url_env} to a postgresql:// or sqlite:/// URL.")
@@ -76,15 +77,15 @@ def _dump(url: URL) -> str:
     program = shutil.which("pg_dump")
     if not program:
         raise OSError("pg_dump is not on PATH; it comes with PostgreSQL's client programs")
-    public = URL.create(
-        "postgresql", url.username, None, url.host, url.port, url.database, url.query
-    )
+    password = remember(url.password or str(url.query.get("password", "")))
+    bare = URL.create("postgresql", url.username, None, url.host, url.port, url.database)
+    query = urlencode(url.difference_update_query(["password"]).query, True, quote_via=quote)
     options = ["--schema-only", "--no-owner", "--no-acl", "--no-tablespaces", "--no-password"]
     options += ["--no-publications", "--no-subscriptions", "--no-comments", "--encoding=UTF8"]
-    password = {"PGPASSWORD": url.password} if url.password else {}  # Kept out of `ps`.
+    hidden = {"PGPASSWORD": password} if password else {}  # Kept out of `ps`.
     done = subprocess.run(
-        [program, *options, f"--dbname={public}"],
-        env={"PGCONNECT_TIMEOUT": "10"} | os.environ | password,
+        [program, *options, f"--dbname={bare}?{query}".rstrip("?")],
+        env={"PGCONNECT_TIMEOUT": "10"} | os.environ | hidden,
         capture_output=True,
         timeout=300,
     )
@@ -103,4 +104,16 @@ def reflect(connection: Connection) -> MetaData:
         warnings.simplefilter("ignore", SAWarning)  # A type it does not know is read as text.
         for schema in [None, *sorted(others)]:
             metadata.reflect(connection, schema=schema)
+    if connection.dialect.name == "sqlite":
+        _correct_guessed_types(connection, metadata)
     return metadata
+
+
+def _correct_guessed_types(connection: Connection, metadata: MetaData) -> None:
+    """SQLite takes any word as a type, and reflection calls all that it does not know NUMERIC."""
+    for table in metadata.tables.values():
+        declared = "SELECT name, upper(type) FROM pragma_table_info(?)"
+        for name, word in connection.exec_driver_sql(declared, (table.name,)).all():
+            column = table.columns[name]
+            if isinstance(column.type, NUMERIC) and not re.search("NUM|DEC|MONEY", word):
+                column.type = DateTime() if word.startswith("TIMESTAMP") else NullType()

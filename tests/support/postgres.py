@@ -106,3 +106,16 @@ def query(url, statement):
 def our_databases(url):
     found = query(url, "SELECT datname FROM pg_database WHERE datname LIKE 'twentyfold%'")
     return {name for (name,) in found}
+
+
+@pytest.fixture
+def on_postgres(monkeypatch):
+    """The suite settings that run a test on the cluster, which must be left as it was found."""
+    monkeypatch.setenv("TEST_POSTGRES", _shared())
+    yield {"postgres_url_env": "TEST_POSTGRES"}
+    assert our_databases(_shared()) == set()
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def on_either(request):
+    return request.getfixturevalue("on_postgres") if request.param == "postgresql" else {}

@@ -1,6 +1,7 @@
 """Run a user's blocking code so that it can time out, at nearly the cost of calling it."""
 
 import asyncio
+import os
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
@@ -11,6 +12,7 @@ from typing import Any, TypeVar
 T = TypeVar("T")
 _Inbox = SimpleQueue[tuple[Callable[[], Any], Future[Any]]]
 _idle: list[_Inbox] = []
+os.register_at_fork(after_in_child=_idle.clear)
 
 
 async def in_thread(work: Callable[[], T], stand_by: float) -> T:
