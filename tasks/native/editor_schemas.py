@@ -10,10 +10,10 @@ _DIALECT = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
 
 def editor_schemas() -> dict[str, str]:
     """File name -> text."""
-    models = {"domain.schema.json": DomainFile, "task.schema.json": TaskFile}
+    schemas = {"domain": DomainFile.model_json_schema(), "task": TaskFile.model_json_schema()}
     return {
-        name: json.dumps(_DIALECT | model.model_json_schema(), indent=2) + "\n"
-        for name, model in models.items()
+        f"{name}.schema.json": json.dumps(_DIALECT | schema, indent=2) + "\n"
+        for name, schema in schemas.items()
     }
 
 

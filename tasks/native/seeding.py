@@ -7,7 +7,7 @@ from itertools import groupby, product
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import Connection, Table, select, text
+from sqlalchemy import Connection, MetaData, Table, select, text
 from sqlalchemy.exc import StatementError
 from sqlalchemy.schema import sort_tables_and_constraints
 

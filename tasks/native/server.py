@@ -34,7 +34,7 @@ class OwnServer:
         """Hashes of its declared sources, and of the files that its command names."""
         named = [word for word in self.settings.command if not Path(word).is_absolute()]
         files = [word for word in named if os.path.isfile(self._folder / word)]  # noqa: PTH113
-        hashes = {}
+        hashes: dict[str, str] = {}
         for index, source in enumerate([*self.settings.sources, *files]):
             path, name = self._folder / source, os.path.normpath(source)
             if path.is_dir():

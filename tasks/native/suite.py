@@ -73,7 +73,8 @@ class NativeSuite:
         return commit
 
     def identity(self) -> SuiteIdentity:
-        files, clocks = {}, {}
+        files: dict[str, str] = {}
+        clocks = {}
         for outline in self._outlines:
             folder = outline.folder.relative_to(self._root)
             files |= {os.path.normpath(folder / k): v for k, v in outline.files().items()}

@@ -93,8 +93,10 @@ class Admin:
 
     def connect(self, database: str | None = None) -> psycopg.Connection[Any]:
         options: dict[str, Any] = {"connect_timeout": 30} | self._given
+        if database:
+            options["dbname"] = database
         try:
-            return psycopg.connect(**options | ({"dbname": database} if database else {}))
+            return psycopg.connect(**options)
         except psycopg.OperationalError as error:
             if _FULL.search(str(error)):
                 raise Full(with_trials=False) from None
