@@ -3,6 +3,7 @@
 import multiprocessing
 import os
 import signal
+import sys
 import threading
 from contextlib import ExitStack
 from pathlib import Path
@@ -34,8 +35,9 @@ def nightly(workspace: str) -> State:
             night = run_night(Path(workspace))
         except TwentyfoldError as error:
             return _told(Failed(message=f"This night could not start: {error}"))
-    print_document(document(night))
-    return _conclude(night)
+    state = _conclude(night)
+    _show(document(night))
+    return state
 
 
 def night_now(root: Path) -> Night:
@@ -59,8 +61,13 @@ def _conclude(night: Night) -> State:
 
 
 def _told(state: State) -> State:
-    print_document(Document(state.message or "", []))
+    _show(Document(state.message or "", []))
     return state
+
+
+def _show(page: Document) -> None:
+    print_document(page)
+    sys.stdout.flush()  # Under a service manager it is a pipe.
 
 
 def _end_with_the_runner() -> None:

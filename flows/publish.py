@@ -66,10 +66,10 @@ def checked_files(root: Path, params: Params) -> list[str]:
     """What git must hold of the result. Raises BadInput unless the result is up to date."""
     recorded = read_json(Workspace(root).results.pins_path, Pins)
     with dvc_repo(root) as repo:
-        stale = _stale_stages(repo, root)
+        stale = _stale_stages(repo)
         outputs = [
-            (Path(out.fs_path), out.use_cache)
-            for stage in repo.stage.collect(str(root / "dvc.yaml"))
+            (root / Path(out.fs_path).relative_to(repo.root_dir), out.use_cache)
+            for stage in repo.stage.collect("dvc.yaml")
             for out in stage.outs
         ]
     if stale:
@@ -111,7 +111,7 @@ def commit_and_tag(
             f"git did not store {changed[0]} as it is, so nothing was tagged. "
             "Exempt results/ from hooks and filters, then publish again."
         )
-    record = night.model_dump_json(indent=1) if night else ""
+    record = night.model_dump_json() if night else ""
     git.tag(PREFIX + metrics.campaign, f"{subject}\n\n{record}".strip() + "\n")
     return commit
 
@@ -124,8 +124,8 @@ def _bytes(path: Path) -> bytes | None:
     return path.read_bytes() if path.exists() else None
 
 
-def _stale_stages(repo: Any, root: Path) -> list[str]:
-    status = repo.status(targets=[str(root / "dvc.yaml")])
+def _stale_stages(repo: Any) -> list[str]:
+    status = repo.status(targets=["dvc.yaml"])
     return [
         f"{stage}: {change if isinstance(change, str) else ', '.join(*change.values())}"
         for stage, changes in status.items()

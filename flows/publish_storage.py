@@ -6,7 +6,7 @@ import logging
 import os
 import shutil
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, chdir, contextmanager
 from functools import cached_property
 from pathlib import Path, PurePosixPath
 from typing import Any
@@ -28,7 +28,8 @@ def dvc_repo(workspace: Path) -> Iterator[Any]:
 
     logging.getLogger("dvc").setLevel(logging.CRITICAL)
     try:
-        with Repo(str(workspace)) as repo:
+        # Parts of DVC take the current folder to be inside the repository.
+        with chdir(workspace), Repo(str(Path.cwd())) as repo:
             yield repo
     except DvcException as error:
         raise BadInput(f"{workspace}: DVC says: {_causes(error)}") from None
@@ -130,7 +131,7 @@ def push(workspace: Path, tags: Sequence[str] = ()) -> str | None:
         try:
             # Naming the pipeline leaves out any other data that the user tracks with DVC.
             for revs in [None, *([tag] for tag in tags)]:
-                repo.push(targets=[str(workspace / "dvc.yaml")], revs=revs)
+                repo.push(targets=["dvc.yaml"], revs=revs)
         except Exception as error:  # Each kind of remote has errors of its own.
             raise PushFailed(f"Could not push to DVC remote {remote}: {_causes(error)}") from None
         return remote
