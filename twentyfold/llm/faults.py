@@ -80,7 +80,7 @@ def fault_in(status: int, headers: Mapping[str, str], body: Json, content: bytes
         if not error:
             return None
         code = as_dict(error).get("code") or as_dict(error).get("type")
-        status = int(code) if re.fullmatch(r"[45]\d\d", str(code)) else 500
+        status = int(str(code)) if re.fullmatch(r"[45]\d\d", str(code)) else 500
         status = _STATUS_OF_NAME.get(str(code), status)
     detail = as_dict(error) or body
     words = as_text(error) or as_text(detail.get("message")) or content.decode("utf-8", "replace")
