@@ -3,6 +3,8 @@
 import subprocess
 import sys
 import threading
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import suppress
 from pathlib import Path
 
@@ -43,6 +45,17 @@ class Workers:
         if outcome.error:
             raise {1: CheckFailed, 2: BadInput}.get(outcome.exit_status, Stopped)(outcome.error)
         return outcome
+
+    def run_all(self, jobs: Sequence[Job]) -> list[Outcome]:
+        with ThreadPoolExecutor(len(jobs)) as threads:
+            try:
+                return [
+                    done.result()
+                    for done in as_completed(threads.submit(self.run, j) for j in jobs)
+                ]
+            except BaseException:
+                self.close()  # Or leaving the pool would wait for the others to finish.
+                raise
 
     def close(self) -> None:
         with self._lock:

@@ -11,3 +11,19 @@ os.environ.update(PREFECT_SERVER_ANALYTICS_ENABLED="false", DO_NOT_TRACK="1", DV
 @pytest.fixture(scope="session")
 def anyio_backend():
     return "asyncio"
+
+
+@pytest.fixture(scope="session")
+def _prefect_url(tmp_path_factory):
+    from flows.prefect_server import Server
+
+    with Server(tmp_path_factory.mktemp("prefect")) as server:
+        server.connect()
+        yield server.url
+
+
+@pytest.fixture
+def prefect_api(_prefect_url, monkeypatch):
+    """One real Prefect server for the session, since each takes many seconds to start."""
+    monkeypatch.setenv("PREFECT_API_URL", _prefect_url)
+    return _prefect_url

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from contextlib import suppress
+from pathlib import Path
 
 from twentyfold.bundle import hash_file
 from twentyfold.errors import BadInput
@@ -26,10 +27,21 @@ def write(results: Results, stage: str, model: str, hash: str, *, owes: bool = F
 
 def write_priced(results: Results, model: str) -> None:
     """dvc.yaml cannot list every model's files under one stage, but it can name this folder."""
+    write_json(_priced_path(results, model), _priced(results, model))
+
+
+def is_as_priced(results: Results, model: str) -> bool:
+    return read_json(_priced_path(results, model), StageKey) == _priced(results, model)
+
+
+def _priced_path(results: Results, model: str) -> Path:
+    return results.folder / "keys" / "priced" / f"{model}.json"
+
+
+def _priced(results: Results, model: str) -> StageKey:
     files = results.model(model)
     read = files.trials_path, files.verdicts_path, files.errors_path, files.usage_path
-    key = StageKey(hash=digest([hash_file(path) for path in (*read, files.costs_path)]))
-    write_json(results.folder / "keys" / "priced" / f"{model}.json", key)
+    return StageKey(hash=digest([hash_file(path) for path in (*read, files.costs_path)]))
 
 
 def prune(results: Results, models: Collection[str]) -> None:

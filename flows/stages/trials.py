@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 
 from flows.adoption import note_known
 from flows.jobs import Job, Outcome
@@ -52,21 +51,12 @@ def run(
     if owed := context.plan.owed(model, context.journal):
         jobs = _jobs(context, model, owed, capacity or cores())
         with watching(context, model, sum(owed.values())):
-            outcomes = run_jobs(jobs) if run_jobs else in_threads(context, jobs)
+            outcomes = (run_jobs or context.workers.run_all)(jobs)
         if stopped := next((outcome.stopped for outcome in outcomes if outcome.stopped), None):
             context.tell(f"{model} stopped early. {stopped}")
     files = context.workspace.results.model(model)
     files.write_trials(_stored(context, model))
     note_known(files, context.journal)
-
-
-def in_threads(context: Context, jobs: Sequence[Job]) -> list[Outcome]:
-    with ThreadPoolExecutor(len(jobs)) as threads:
-        try:
-            return list(threads.map(context.workers.run, jobs))
-        except BaseException:
-            context.workers.close()
-            raise
 
 
 def _stored(context: Context, model: str) -> Iterator[TaskTrials]:

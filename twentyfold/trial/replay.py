@@ -1,0 +1,129 @@
+"""Execute a stored trial again: its recorded replies, against a fresh backend."""
+
+import json
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from twentyfold import delta
+from twentyfold.llm.client import parse_raw
+from twentyfold.messages import Message, Request
+from twentyfold.schema import Json
+from twentyfold.suite import Baseline, Suite, Task
+from twentyfold.trial.episode import Conditions, Episode
+from twentyfold.trial.loop import run_trial
+from twentyfold.trial.record import Trial
+from twentyfold.trial.users import FALLBACK
+
+_WORD = re.compile(r"[\w-]+")
+
+
+class RecordedUser:
+    def __init__(self, stored: list[Message]) -> None:
+        self._words = (message.text for message in stored[1:] if message.role == "user")
+
+    async def answer(self, task: Task, messages: list[Message], log: list[Request]) -> str:
+        return next(self._words, FALLBACK)
+
+
+@dataclass(frozen=True)
+class _RecordedAgent:
+    stored: Trial
+    api: str | None
+    follow_ids: bool
+
+    async def play(self, episode: Episode) -> None:
+        renamed: dict[str, str] = {}
+        for position, message in enumerate(self.stored.messages):
+            if message.role != "assistant" or message.direct or episode.ended:
+                continue
+            reply = parse_raw(self.api, message.raw) if self.api and message.raw else message
+            results = await episode.step(_with_ids(reply, renamed) if renamed else reply)
+            if self.follow_ids:
+                for was, now in zip(self.stored.messages[position + 1 :], results, strict=False):
+                    renamed |= _new_ids(was.text, now.text)
+        if not episode.ended and self.stored.end == "context_overflow":
+            episode.ended = "context_overflow"
+
+
+def _new_ids(was: str, now: str) -> dict[str, str]:
+    """Where two results differ in words alone, what each long enough to be an id has become."""
+    if _WORD.sub("", was) != _WORD.sub("", now):
+        return {}
+    pairs = zip(_WORD.findall(was), _WORD.findall(now), strict=False)
+    return {old: new for old, new in pairs if old != new and len(old) >= 6}
+
+
+def _with_ids(reply: Message, renamed: dict[str, str]) -> Message:
+    """The recorded calls, made with the ids that the server has handed out this time."""
+    calls = [
+        c.model_copy(
+            update={"arguments": _WORD.sub(lambda m: renamed.get(m[0], m[0]), c.arguments)}
+        )
+        for c in reply.calls
+    ]
+    return reply.model_copy(update={"calls": calls})
+
+
+async def replay(
+    suite: Suite,
+    task: Task,
+    baseline: Baseline,
+    conditions: Conditions,
+    stored: Trial,
+    *,
+    api: str | None,
+    follow_ids: bool,
+) -> Trial:
+    """Only replies, their usage and search hits are taken from `stored`; all else happens anew."""
+    again = Trial(
+        task=stored.task,
+        repeat=stored.repeat,
+        requests=stored.requests,
+        searches=list(stored.searches),
+        notes=stored.notes,
+    )
+    conditions = replace(conditions, user=RecordedUser(stored.messages))
+    agent = _RecordedAgent(stored, api, follow_ids)
+    return await run_trial(suite, task, baseline, agent, conditions, again)
+
+
+def divergence(stored: Trial, again: Trial, start: Json) -> str | None:
+    """Where a replayed trial first parts from the stored one, which began in the state `start`."""
+    names = {call.id: call.name for message in stored.messages for call in message.calls}
+    for number, (was, now) in enumerate(zip(stored.messages, again.messages, strict=False), 1):
+        if was != now:
+            tool = names.get(was.call_id or "")
+            what = f"the result of {tool}" if tool else f"the {was.role}'s message"
+            return f"message {number}, {what}: {difference(was.model_dump(), now.model_dump())}"
+    if len(stored.messages) != len(again.messages):
+        return f"it had {len(stored.messages)} messages, and now has {len(again.messages)}"
+    if json.dumps(stored.delta) != json.dumps(again.delta):
+        states = (delta.apply(start, trial.delta) for trial in (stored, again))
+        return f"the final state: {difference(*states)}"
+    return difference(stored.model_dump(), again.model_dump())
+
+
+def difference(was: Json, now: Json) -> str | None:
+    """The first place where two JSON values differ."""
+    return next(_differences(was, now, ""), None)
+
+
+def _differences(was: Json, now: Json, place: str) -> Iterator[str]:
+    if delta.between(was, now) is None:
+        return
+    if isinstance(was, dict) and isinstance(now, dict):
+        for key in was | now:
+            yield from _differences(
+                was.get(key, "(absent)"), now.get(key, "(absent)"), f"{place}.{key}"
+            )
+    elif isinstance(was, list) and isinstance(now, list):
+        for index, (old, new) in enumerate(zip(was, now, strict=False)):
+            yield from _differences(old, new, f"{place}[{index}]")
+        yield f"{place.lstrip('.')} had {len(was)} items, and now has {len(now)}"
+    else:
+        old, new = json.dumps(was), json.dumps(now)
+        at = next((i for i, (a, b) in enumerate(zip(old, new, strict=False)) if a != b), None)
+        start = max(0, (min(len(old), len(new)) if at is None else at) - 40)
+        shown = [("..." if start else "") + text[start : start + 120] for text in (old, new)]
+        yield f"{place.lstrip('.')} was {shown[0]}, and is now {shown[1]}"
