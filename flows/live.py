@@ -43,7 +43,7 @@ def run_live(plan: Plan, published: Path, report: Reproduction) -> Reproduction:
         change, agrees = forward.pass_at_1, not (forward.regressed or backward.regressed)
         report.holds &= agrees
         report.notes.append(
-            f"{name}: pass@1 was {numbers.percent(change.a)} and is now {numbers.percent(change.b)}, "
+            f"{name}: pass@1 was {numbers.percent(change.a)}, now {numbers.percent(change.b)}: "
             f"{'within' if agrees else 'beyond'} sampling error."
         )
     report.trials = sum(model.trials for model in metrics.models.values())

@@ -1,4 +1,4 @@
-"""Judge, price and summarise replayed trials, and find where the files part from the stored ones."""
+"""Judge, price and summarise replayed trials, and find where they part from the stored files."""
 
 import json
 import shutil

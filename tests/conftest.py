@@ -14,16 +14,9 @@ def anyio_backend():
 
 
 @pytest.fixture(scope="session")
-def _prefect_url(tmp_path_factory):
-    from flows.prefect_server import Server
+def prefect_api(tmp_path_factory):
+    """One real Prefect server, as each takes many seconds to start. It sets PREFECT_API_URL."""
+    from flows.prefect_server import prefect_server
 
-    with Server(tmp_path_factory.mktemp("prefect")) as server:
-        server.connect()
-        yield server.url
-
-
-@pytest.fixture
-def prefect_api(_prefect_url, monkeypatch):
-    """One real Prefect server for the session, since each takes many seconds to start."""
-    monkeypatch.setenv("PREFECT_API_URL", _prefect_url)
-    return _prefect_url
+    with prefect_server(tmp_path_factory.mktemp("prefect")) as url:
+        yield url
