@@ -152,6 +152,8 @@ def test_each_filter_finds_its_tasks(browser, many):
         expect(page.get_by_text("Every model fails this task the same way")).to_be_visible()
         page.get_by_role("link", name="Trial 1:").first.click()
         expect(page.locator(".reply")).to_contain_text("The conversation was not kept.")
+        page.goto(links.tasks(task="bank/000", model="a", repeat=0))
+        expect(page.locator(".state")).to_contain_text("The records of this trial were not kept.")
 
 
 def test_a_link_to_nothing_says_so(page):

@@ -30,10 +30,12 @@ def campaign_failures(metrics: Metrics, survey: Survey) -> Document:
         if name in metrics.mean_signature_shares
     )
     note = "A model's name leads to its own failures, by domain."
-    if mean and len(models) > 1:
+    if mean:
         note = f"Unweighted mean over models: {mean}. {note}"
     by_model = Table(["Model", _FAILED, *wording.SIGNATURES.values()], rows, "By model", note)
-    return _document("Failures", models, survey, causes, [by_model], _review(survey))
+    return _document(
+        "Failures", models, survey, causes, [by_model] if len(models) > 1 else [], _review(survey)
+    )
 
 
 def model_failures(name: str, metrics: Metrics, survey: Survey) -> Document:
@@ -124,7 +126,9 @@ def _example(text: str, cause: Cause) -> Cell:
     return Cell(text, link=links.tasks(**cause.example))
 
 
-def _fields(causes: Causes) -> Table:
+def _fields(causes: Causes) -> Block:
+    if not causes.fields:
+        return Text("No failed trial has a recorded difference in the records.")
     return Table(
         [
             "Field or table",

@@ -12,6 +12,7 @@ function stateCard(trial, mark) {
   if (trial.error)
     parts.push(h("p.note", "The trial has no verdict, so its records were not compared."));
   else if (trial.effects.length) parts.push(effectList(trial.effects));
+  else if (!trial.changes) parts.push(h("p.note", "The records of this trial were not kept."));
   else if (mark === "P") parts.push(notice("good", "OK", "The records are as required."));
   else parts.push(h("p.note", "No difference in the records was reported."));
   if (trial.reason) parts.push(notice("bad", "Check", trial.reason));
