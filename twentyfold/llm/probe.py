@@ -56,8 +56,8 @@ async def probe(settings: ModelSettings, role: Role, place: str) -> ProbeResult:
     called_tool = role == "agent" and not problem
     who = " via ".join(filter(None, [last.model or settings.model, last.provider]))
     did = problem or ("called a tool and took its result" if called_tool else "answered")
-    costs = "" if last.usage else " It reports no usage, so its cost will be unknown."
-    detail = f"{who} {did}.{costs}"
+    costs = "" if last.usage else "; it reports no usage, so its cost will be unknown"
+    detail = f"{who} {did}{costs}"
     return ProbeResult(
         not problem, detail, None, called_tool, last.model, last.provider, bool(last.usage), log
     )

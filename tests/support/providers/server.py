@@ -16,6 +16,13 @@ APIS = {"chat": chat, "responses": responses, "anthropic": anthropic}
 TOKENS = Usage(input=100, cache_read=800, cache_write=50, output=20, reasoning=30)
 """What every reply reports."""
 
+_importing = threading.RLock()
+
+
+def _sdk_types(wire):
+    with _importing:  # Two threads that import one SDK at once can deadlock.
+        return wire.sdk_types()
+
 
 class Provider(ThreadingHTTPServer):
     request_queue_size = 1024
@@ -58,7 +65,7 @@ class Provider(ThreadingHTTPServer):
     def _reply(self, wire, seen):
         try:
             if self.sdk_types:
-                problem = mismatch(wire.standard_part(seen.body), wire.sdk_types()[0])
+                problem = mismatch(wire.standard_part(seen.body), _sdk_types(wire)[0])
                 require(problem is None, problem)
             wire.read(seen)
             rules.check(seen, wire.reasoning_at)
@@ -70,7 +77,8 @@ class Provider(ThreadingHTTPServer):
             return say
         body = wire.write(seen, say, TOKENS) | {"model": say.model or seen.body["model"]}
         if self.sdk_types:
-            wire.sdk_types()[1].model_validate(body)
+            with _importing:  # The SDKs build their validators on first use.
+                _sdk_types(wire)[1].model_validate(body)
         return Raw(200, body)
 
 
