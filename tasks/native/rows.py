@@ -10,7 +10,7 @@ from pathlib import Path
 
 import yaml
 
-from tasks.native.written import children
+from tasks.native.written import children, composed
 from twentyfold.documents import MAX_BYTES, MAX_VALUES, load_yaml, read_text
 from twentyfold.errors import BadInput
 from twentyfold.schema import Json
@@ -49,8 +49,8 @@ def yaml_rows(path: Path, data: list[Json], node: yaml.Node | None) -> Iterator[
             raise BadInput(f"{path}:{line}: a row is `column: value` pairs. Write `- {{id: 1}}`.")
         cells = {
             str(name): Cell(
-                row[name],
-                part.value if isinstance(part, yaml.ScalarNode) else None,
+                composed(row[name]),
+                composed(part.value) if isinstance(part, yaml.ScalarNode) else None,
                 part.start_mark.line + 1,
             )
             for name, part in children(row_node).items()
@@ -68,7 +68,7 @@ def seed_rows(path: Path, columns: Collection[str]) -> list[WrittenRow]:
 
 
 def _csv_rows(path: Path, columns: Collection[str]) -> Iterator[WrittenRow]:
-    lines = list(io.StringIO(read_text(path)))
+    lines = list(io.StringIO(composed(read_text(path))))
     if not any(line.strip() for line in lines):
         return
     start, delimiter, header = _find_header(path, lines, columns)

@@ -1,5 +1,6 @@
 """One task file."""
 
+from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 
@@ -9,7 +10,7 @@ from tasks.native import seeding
 from tasks.native.domain import Domain
 from tasks.native.format import TaskFile, UserEntry
 from tasks.native.rows import way_out, yaml_rows
-from tasks.native.written import children, keep_text
+from tasks.native.written import children, composed, keep_text
 from twentyfold.documents import load_yaml
 from twentyfold.messages import DONE
 from twentyfold.schema import digest
@@ -35,7 +36,8 @@ class NativeTask:
     def __init__(self, task_id: str, path: Path, domain: Domain, backend: str) -> None:
         self.domain = domain
         self.clock = clock = domain.clock
-        self.document = document = load_yaml(path)
+        document = load_yaml(path)
+        self.document = document = replace(document, data=composed(document.data))
         keep_text(document.data, document.root, "opening", "user", "reply", "rubrics")
         self.file = file = document.validate(TaskFile)
         tables = children(children(document.root).get("rows"))

@@ -1,8 +1,19 @@
-"""Get back the spelling of values that YAML read as numbers: `+4420` and `1.10` may be text."""
+"""Text as its author meant it: `+4420` and `1.10` need not be numbers, and an é is one letter."""
+
+import unicodedata
 
 import yaml
 
 from twentyfold.schema import Json
+
+
+def composed(value: Json) -> Json:
+    """Accents joined to their letters, as models write them. Some editors store them apart."""
+    if isinstance(value, list):
+        return [composed(item) for item in value]
+    if isinstance(value, dict):
+        return {key: composed(item) for key, item in value.items()}
+    return unicodedata.normalize("NFC", value) if isinstance(value, str) else value
 
 
 def children(node: yaml.Node | None) -> dict[str | int, yaml.Node]:

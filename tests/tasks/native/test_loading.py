@@ -117,6 +117,13 @@ def test_what_looks_like_a_number_stays_as_it_was_typed(tmp_path):
     assert told == [("true", "+4420", ()), ("no", "1.10", ("7",))]
 
 
+def test_a_task_is_the_same_however_it_was_saved(tmp_path):
+    folder = library(tmp_path)
+    plain = load(folder).tasks
+    text = (folder / DRILL).read_text().replace("è", "e\u0300").replace("\n", "\r\n")
+    assert load(write(folder, {DRILL: text.encode("utf-8-sig")})).tasks == plain
+
+
 def tool(signature, doc='"Doc."'):
     return {"tools.py": f"{TOOLS}@tool\n{signature}:\n    {doc}\n"}
 

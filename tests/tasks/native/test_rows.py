@@ -46,6 +46,8 @@ def people(tmp_path, name, content, **more):
         ("CSV", CSV.replace("\n", "\r\n").encode("utf-8-sig")),
         ("csv", CSV.replace(",", "\t").encode("utf-16")),
         ("csv", SEMICOLONS),
+        ("csv", CSV.replace("ë", "e\u0308")),
+        ("yaml", YAML.replace("ë", "e\u0308")),
         ("csv", "sep=;\n" + SEMICOLONS),
         ("csv", "Our people, March\n\n" + CSV + ",,,,,,\n\n"),
         ("csv", CSV.replace("\n", ",\n").replace("id,name", "ID, Name ").replace("true", "TRUE")),
