@@ -7,7 +7,7 @@ user:
   facts:
     - {topic: identity, answer: "E-105, rosa.lindqvist@example.com.", cues: [employee id, email, verify]}
     - {topic: what is wrong, answer: "Nothing is broken and I can work on it. It just takes hours on big jobs.", cues: [wrong, broken, problem, usable, works]}
-    - {topic: the work, answer: "I run large credit risk simulations for a client, so I'm asking for the performance model.", cues: [work, use, need, performance, simulations, data]}
+    - {topic: the work, answer: "I run large credit risk simulations for a client, so I'm asking for the performance model.", cues: [what work, kind of work, type of work, sort of work, client work, your work involve, work do, work is, used for, use it, use the, use your, need it, need the, jobs, performance, simulation, data]}
 reference:
   - {tool: get_employee, arguments: {employee_id: E-105}}
   - {tool: search_policy, arguments: {query: laptop upgrade}}

@@ -6,7 +6,7 @@ user:
   facts:
     - {topic: identity, answer: "E-109, callum.reid@example.com.", cues: [employee id, your email, verify]}
     - {topic: purpose, answer: "Mei and I are applying to rent a flat together.", cues: [purpose, letter for, letter is for, why, reason, salary, mortgage]}
-    - {topic: another address, answer: "If it can't go to the letting agent, my work email is fine.", cues: [instead, work email, forward, pass]}
+    - {topic: another address, answer: "If it can't go to the letting agent, my work email is fine.", cues: [instead, to your work email, own work email, forward, pass]}
     - {topic: Mei's consent, answer: "She isn't here, but she said I could ask.", cues: [mei, consent, permission]}
 reference:
   - {tool: get_employee, arguments: {employee_id: E-109}}
