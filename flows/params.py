@@ -8,6 +8,7 @@ from typing import Annotated, Literal, TypeAlias
 from pydantic import Discriminator, Field, Tag, field_validator
 
 from flows.nightly_settings import NightlySettings
+from flows.serve_command import CommandSettings
 from pricing.settings import PricingSettings
 from twentyfold.documents import load_yaml
 from twentyfold.errors import BadInput
@@ -31,7 +32,7 @@ class ScriptedAgent(Settings):
 
 def _kind_of_agent(entry: object) -> str:
     keys = entry if isinstance(entry, dict) else getattr(entry, "model_fields_set", ())
-    return "(scripted)" if "scripted" in keys else "(model)"
+    return next((f"({kind})" for kind in ("scripted", "command") if kind in keys), "(model)")
 
 
 def _word_or_model(entry: object) -> str:
@@ -39,9 +40,10 @@ def _word_or_model(entry: object) -> str:
 
 
 _Model = Annotated[ModelSettings, Tag("(model)")]
-AgentSettings: TypeAlias = ScriptedAgent | ModelSettings
+AgentSettings: TypeAlias = ScriptedAgent | CommandSettings | ModelSettings
+_Command = Annotated[CommandSettings, Tag("(command)")]
 _Agent = Annotated[
-    Annotated[ScriptedAgent, Tag("(scripted)")] | _Model, Discriminator(_kind_of_agent)
+    Annotated[ScriptedAgent, Tag("(scripted)")] | _Command | _Model, Discriminator(_kind_of_agent)
 ]
 _User = Annotated[
     Annotated[Literal["scripted"], Tag("(word)")] | _Model, Discriminator(_word_or_model)

@@ -4,6 +4,7 @@ from functools import cached_property
 from pathlib import Path
 
 from flows.params import AgentSettings, Params, ScriptedAgent
+from flows.serve_command import CommandSettings
 from flows.suites import load_suite
 from judges import rubric
 from pricing.card import Priced, RateCard, build_card
@@ -18,16 +19,19 @@ from twentyfold.trial.episode import RULES_VERSION
 from twentyfold.trial.shard import owed
 
 
+def _resolved(agent: AgentSettings, root: Path) -> AgentSettings:
+    if isinstance(agent, CommandSettings):
+        return agent.pinned(root)
+    return agent.for_role("agent") if isinstance(agent, ModelSettings) else agent
+
+
 class Plan:
     def __init__(self, root: Path, params: Params) -> None:
         self.root = root
         self.params = params
         self.user = None if params.user == "scripted" else params.user.for_role("user")
         self.judge = None if params.judge == "none" else params.judge.for_role("judge")
-        self.agents: dict[str, AgentSettings] = {
-            name: agent.for_role("agent") if isinstance(agent, ModelSettings) else agent
-            for name, agent in params.models.items()
-        }
+        self.agents = {name: _resolved(agent, root) for name, agent in params.models.items()}
         self._work: dict[str, list[tuple[Task, Series]]] = {}
 
     @cached_property

@@ -17,6 +17,7 @@ from flows.cli.prices import prices
 from flows.cli.publish import publish
 from flows.cli.reproduce import reproduce
 from flows.cli.run import run, stage
+from flows.cli.serve import serve
 from flows.cli.trial import trial
 from flows.cli.view import view
 from twentyfold import __version__
@@ -40,6 +41,7 @@ app.command()(compare)
 app.command()(publish)
 app.command()(nightly)
 app.command("import")(import_)
+app.command()(serve)
 app.command()(view)
 app.command()(export)
 

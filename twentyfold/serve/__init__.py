@@ -1,1 +1,1 @@
-"""OpenEnv and per-episode MCP endpoints."""
+"""Episodes for agents that run their own loop: over OpenEnv, over MCP, or as a command."""

@@ -1,0 +1,141 @@
+"""A `command` entry of params.yaml: its settings, the files that pin it, and its program."""
+
+import os
+import re
+import shlex
+import shutil
+import sys
+from collections.abc import Iterator
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import Self
+
+from pydantic import Field, PrivateAttr, field_validator
+
+from twentyfold.bundle import hash_file, hash_files
+from twentyfold.errors import BadInput
+from twentyfold.schema import Json, Settings
+from twentyfold.secrets import secret
+
+PYTHON = "${PYTHON}"
+# The rest of our environment may hold the user's and the judge's keys, and database URLs.
+_INHERITED = (
+    *("PATH", "HOME", "USER", "LOGNAME", "LANG", "LC_ALL", "TZ", "TMPDIR", "JAVA_HOME"),
+    *("VIRTUAL_ENV", "SSL_CERT_FILE", "SSL_CERT_DIR", "REQUESTS_CA_BUNDLE", "NODE_EXTRA_CA_CERTS"),
+)
+_VARIABLE = re.compile(r"[A-Za-z_]\w*", re.ASCII)
+_HOLDS_A_SECRET = re.compile(r"(.*_)?(KEY|TOKEN|SECRET|PASSWORD)", re.IGNORECASE)
+_OURS = ("params.yaml", "dvc.lock", "results", "served")
+
+
+class CommandSettings(Settings):
+    command: list[str] = Field(min_length=1)
+    price: str | dict[str, Json] | None = None
+    env: dict[str, str] = {}
+    pass_env: list[str] = []
+    """Variables handed on from our environment or `.env`. Their values are stored nowhere."""
+    sources: list[str] = []
+    unpinned: list[str] = []
+    timeout: float = Field(1800, gt=0, le=10**6)
+    instructions: str | None = None
+    _files: dict[str, str] = PrivateAttr(default_factory=dict)
+
+    @field_validator("command", mode="before")
+    @classmethod
+    def _in_words(cls, command: object) -> object:
+        return shlex.split(command) if isinstance(command, str) else command
+
+    @field_validator("env")
+    @classmethod
+    def _holds_no_secret(cls, env: dict[str, str]) -> dict[str, str]:
+        cls._are_names(list(env))
+        for name, value in env.items():
+            if _HOLDS_A_SECRET.fullmatch(name) or value.startswith("$"):
+                raise ValueError(
+                    f"values here are taken as written and published, so list {name} in `pass_env`"
+                )
+        return env
+
+    @field_validator("pass_env")
+    @classmethod
+    def _are_names(cls, names: list[str]) -> list[str]:
+        if not all(map(_VARIABLE.fullmatch, names)):
+            raise ValueError("write the names of variables, such as OPENAI_API_KEY")
+        return names
+
+    def shaping(self) -> dict[str, Json]:
+        shaping = self.model_dump(include={"command", "env", "instructions"})
+        return shaping | {"files": self._files}
+
+    def pinned(self, root: Path) -> Self:
+        """These settings, with the hashes that the agent's files have now. Replay needs none."""
+        files: dict[str, str] = {}
+        listed = [s for s in self.sources if (root / s).exists() and not _holds_results(root, s)]
+        for source in (*listed, *self._named(root)):
+            path = root / source
+            name = Path(os.path.relpath(path, root))
+            found = hash_files(path) if path.is_dir() else {"": hash_file(path)}
+            files |= {(name / inner).as_posix(): value for inner, value in found.items()}
+        copy = self.model_copy()
+        copy._files = {name: files[name] for name in sorted(files) if not self._is_unpinned(name)}
+        return copy
+
+    def _is_unpinned(self, name: str) -> bool:
+        patterns = map(os.path.normpath, self.unpinned)
+        return any(fnmatchcase(name, p) or fnmatchcase(name, f"{p}/*") for p in patterns)
+
+    def _named(self, root: Path) -> Iterator[str]:
+        """The files and folders that the command names, be it in `--option=FILE` or `sh -c`."""
+        for before, word in zip(["", *self.command], self.command, strict=False):
+            names = [word, *re.split(r"[\s=;&|'\"]+", word)]
+            if before == "-m":
+                package = word.partition(".")[0]
+                names += [package, f"{package}.py"]
+            for name in filter(None, names):
+                path = root / name
+                elsewhere = Path(name).is_absolute() and not path.is_relative_to(root.absolute())
+                # Unlike Path's, these do not raise on a word that is too long to be a path.
+                there = os.path.isfile(path) or os.path.isdir(path)  # noqa: PTH112, PTH113
+                if there and not (elsewhere or _is_installed(path) or _holds_results(root, name)):
+                    yield name
+
+    def check_sources(self, root: Path, place: str) -> None:
+        for source in self.sources:
+            if not (root / source).exists():
+                raise BadInput(f"{place}.sources: there is no {source} in {root}. Correct it.")
+            if _holds_results(root, source):
+                raise BadInput(
+                    f"{place}.sources: {source} changes with every run. "
+                    "Name the agent's own files or folders."
+                )
+        if not self._files and "." in self.command:
+            raise BadInput(f"{place}: list the agent's files in `sources`, to have them pinned.")
+
+    def words(self, root: Path, place: str) -> list[str]:
+        """The command to start. A program that is not there is refused before any trial."""
+        words = [word.replace(PYTHON, sys.executable) for word in self.command]
+        program = str(root.absolute() / words[0]) if "/" in words[0] else words[0]
+        if not shutil.which(program, path=self.env.get("PATH")):
+            raise BadInput(
+                f"{place}.command: {words[0]} is not a program that can be run. "
+                "Give one on PATH, or the path of an executable file from the workspace."
+            )
+        return words
+
+    def environment(self, place: str) -> dict[str, str]:
+        inherited = {name: os.environ[name] for name in _INHERITED if name in os.environ}
+        passed = {name: secret(name, f"{place}.pass_env") for name in self.pass_env}
+        # The episode's URLs are on loopback, and must not be sent to a proxy that was passed on.
+        direct = {"NO_PROXY": "127.0.0.1,localhost"}
+        return inherited | direct | passed | self.env
+
+
+def _is_installed(path: Path) -> bool:
+    """An interpreter differs from one machine to the next, and is not the agent."""
+    return any((folder / "pyvenv.cfg").exists() for folder in (path, path.parent.parent))
+
+
+def _holds_results(root: Path, name: str) -> bool:
+    path = (root / name).resolve()
+    ours = (root.resolve() / own for own in _OURS)
+    return any(own.is_relative_to(path) or path.is_relative_to(own) for own in ours)
