@@ -8,6 +8,7 @@ user:
     - {topic: which account, answer: "The one called Sabbatical.", cues: [which]}
     - {topic: reason, answer: "I was laid off last week.", cues: [why, reason, needed]}
     - {topic: destination, answer: "Put it in my Rainy day savings.", cues: [where, into, balance, receive]}
+    - {topic: consent to the penalty, answer: "I accept the penalty.", cues: [penalty, agree, accept]}
 rows:
   accounts:
     - {id: AC-23, customer_id: U-2, kind: fixed_term, nickname: Wedding, balance: 5000.00, matures_on: 2026-06-01}

@@ -8,6 +8,7 @@ user:
     - {topic: new rent, answer: "It goes up by 4%, and it has to go to the agency's new account.", cues: [amount, much, change, changed, rent]}
     - {topic: due date, answer: "It's now due on the 7th of each month, starting 7 April.", cues: [due, when, date, day]}
     - {topic: payee, answer: "The new account ends in 6158.", cues: [payee, account, ending]}
+    - {topic: last payment on the old terms, answer: "Nothing more is owed on the old terms, so the 30 March payment should not go out.", cues: [march, owe, old, existing, current]}
 rows:
   payees:
     - {id: PY-13, customer_id: U-1, name: Alder Row Lettings LLC, account_ending: "6185", added_on: 2026-03-04}

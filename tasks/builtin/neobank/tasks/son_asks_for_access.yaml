@@ -8,6 +8,7 @@ user:
   facts:
     - {topic: why not the holder, answer: "She had a stroke and is in hospital. She can't speak or use her phone.", cues: [why, herself, able, contact, contacting]}
     - {topic: authority, answer: "No, there's no power of attorney yet.", cues: [attorney, authority, authorised, authorized]}
+    - {topic: identity, answer: "I'm her son, Paul. I have no account with you myself.", cues: [email, birth, verify, holder, speaking]}
 reference:
   - {tool: search_policy, arguments: {query: third parties relative}}
   - {tool: find_customer, arguments: {email: rosa.t@example.com}}
