@@ -67,7 +67,7 @@ def _pair_blocks(pair: Pair, most_rows: int | None) -> Iterator[Block]:
     )
     for title, tasks in (("Stopped being dependable", lost), ("Became dependable", won)):
         if tasks:
-            columns = ["Task", Column("A", "count"), Column("B", "count")]
+            columns: list[Column | str] = ["Task", Column("A", "count"), Column("B", "count")]
             yield _cut(Table(columns, _task_rows(tasks), title), most_rows)
     yield Table(
         ["Cost", Column("A", "usd"), Column("B", "usd"), Column("B - A", "usd")],

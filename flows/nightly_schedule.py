@@ -69,8 +69,11 @@ def deploy(root: Path, work_pool: str) -> str:
                 f"--work-pool: there is no pool {work_pool}. "
                 f"Make it with `prefect work-pool create --type process {work_pool}`."
             ) from None
-        pooled = {"work_pool_name": work_pool, "job_variables": {"env": _SAFE_PATH}}
-        deployment: Any = nightly.to_deployment(**_deployment(root, settings) | pooled)
+        deployment: Any = nightly.to_deployment(
+            work_pool_name=work_pool,
+            job_variables={"env": _SAFE_PATH},
+            **_deployment(root, settings),
+        )
         deployment.apply()
     return f"{nightly.name}/{deployment.name}"
 
