@@ -32,7 +32,10 @@ class ScriptedAgent(Settings):
 
 def _kind_of_agent(entry: object) -> str:
     keys = entry if isinstance(entry, dict) else getattr(entry, "model_fields_set", ())
-    return next((f"({kind})" for kind in ("scripted", "command") if kind in keys), "(model)")
+    if "scripted" in keys:
+        return "(scripted)"
+    signs = {"command"} if "model" in keys else {"command", "env", "pass_env", "sources"}
+    return "(command)" if signs & set(keys) else "(model)"
 
 
 def _word_or_model(entry: object) -> str:

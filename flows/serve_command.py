@@ -43,7 +43,9 @@ class CommandSettings(Settings):
     @field_validator("command", mode="before")
     @classmethod
     def _in_words(cls, command: object) -> object:
-        return shlex.split(command) if isinstance(command, str) else command
+        if not isinstance(command, str):
+            return command
+        return shlex.split(command.replace("\N{NO-BREAK SPACE}", " "))  # Pasted from a web page.
 
     @field_validator("env")
     @classmethod
