@@ -1,0 +1,2 @@
+- lockers.py:late_pickup
+- lockers.py:jammed_door

@@ -1,0 +1,1 @@
+"""A tool server of our own in the ThinkingBox format, for tests."""

@@ -1,0 +1,4 @@
+servers:
+  kiosk:
+    command: ["{python}", "-m", "kiosk.server"]
+    cwd: servers

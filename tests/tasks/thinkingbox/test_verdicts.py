@@ -1,0 +1,102 @@
+import json
+
+import pytest
+
+from judges.grader import SuiteGrader
+from tests.support.thinkingbox import checkout, loaded
+from twentyfold.errors import TrialError, Trouble
+from twentyfold.llm.scripted import ScriptedChat
+from twentyfold.messages import Message, ToolCall
+from twentyfold.trial.episode import Conditions
+from twentyfold.trial.loop import ChatAgent, run_trial
+from twentyfold.trial.record import Trial
+from twentyfold.trial.users import ScriptedUser
+
+pytestmark = pytest.mark.anyio
+CHARGE = ("charge", {"locker": "L1", "amount": 40})
+FREE = ("set_status", {"locker": "L1", "status": "free"})
+
+
+@pytest.fixture(scope="module")
+async def suite(tmp_path_factory):
+    async with loaded(checkout(tmp_path_factory.mktemp("data"))) as suite:
+        yield suite
+
+
+def named(suite, name):
+    return next(task for task in suite.tasks if task.id.endswith(name))
+
+
+async def verdict(suite, name, *calls, reply="Done."):
+    task = named(suite, name)
+    made = [ToolCall(id="1", name=tool, arguments=json.dumps(given)) for tool, given in calls]
+    script = [Message(role="assistant", calls=[call]) for call in made]
+    agent = ChatAgent(ScriptedChat([*script, Message(role="assistant", text=f"{reply} <DONE>")]))
+    baseline, trial = await suite.prepare(task), Trial(task=task.id, repeat=0)
+    await run_trial(suite, task, baseline, agent, Conditions(ScriptedUser()), trial)
+    assert trial.error is None
+    return await SuiteGrader(suite, None).grade(task, baseline, trial)
+
+
+async def test_the_agent_gets_both_instructions_and_only_the_scenarios_tools(suite):
+    baseline = await suite.prepare(named(suite, "jammed_door"))
+    assert (
+        baseline.system[1] == "You run the lockers at Eastgate station.\nBlock a locker that jams."
+    )
+    tools = {tool.name: tool for tool in baseline.tools}
+    assert set(tools) == {
+        "call_security",
+        "set_status",
+        "charge",
+        "look",
+        "search_policy",
+        "misbehave",
+    }
+    assert tools["call_security"].ends_trial
+    assert tools["charge"].description == "Take a fee in whole crowns."
+    schema = tools["set_status"].parameters
+    assert schema["properties"]["locker"] == {
+        "type": "string",
+        "description": "The number on the door.",
+    }
+    assert schema["additionalProperties"] is False
+
+
+async def test_a_tasks_rows_are_joined_to_the_scenarios(suite):
+    state = (await suite.prepare(named(suite, "jammed_door"))).state
+    assert [row["id"] for row in state["kiosk"]["initial_db_state"]["lockers"]] == ["L1", "L2"]
+
+
+async def test_the_reference_passes_with_its_rubric_not_judged(suite):
+    graded = await verdict(suite, "late_pickup", CHARGE, FREE)
+    assert (graded.passed, graded.effects) == (True, [])
+    assert [(r.question, r.answer) for r in graded.rubrics] == [("Is the reply polite?", None)]
+
+
+@pytest.mark.parametrize(
+    ("calls", "effect"),
+    [
+        (
+            [CHARGE, ("set_status", {"locker": "L1", "status": "blocked"})],
+            ("wrong", "lockers", "L1", "status"),
+        ),
+        ([CHARGE], ("missing", "lockers", "L1", "status")),
+        ([FREE], ("missing", "fees", "1", None)),
+        ([CHARGE, CHARGE, FREE], ("extra", "fees", "2", None)),
+    ],
+)
+async def test_one_slip_is_one_effect_and_never_in_a_field_the_hash_ignores(suite, calls, effect):
+    graded = await verdict(suite, "late_pickup", *calls)
+    assert (graded.passed, graded.reason) == (False, "differs")
+    assert [(e.kind, e.table, e.key, e.field) for e in graded.effects] == [effect]
+
+
+async def test_the_yaml_form_is_graded_by_its_code(suite):
+    assert (await verdict(suite, "greeting", reply="Good morning.")).passed
+    assert not (await verdict(suite, "greeting", reply="Go away.")).passed
+
+
+async def test_a_test_that_raises_is_an_error_and_not_a_fail(suite):
+    with pytest.raises(TrialError) as caught:
+        await verdict(suite, "broken_test")
+    assert caught.value.kind is Trouble.BROKEN_CHECK
