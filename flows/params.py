@@ -127,6 +127,8 @@ def load_params(workspace: Path) -> Params:
         )
     load_dotenv(workspace)
     document = load_yaml(path)
+    if isinstance(document.data, dict) and isinstance(document.data.get("campaign"), float):
+        document.data["campaign"] = document.written("campaign")  # 1.10 is not campaign 1.1.
     params = document.validate(Params)
     if params.dask_scheduler and not params.journal_url_env:
         problem = "workers share no disk, so they need a PostgreSQL journal. Set journal_url_env."

@@ -17,6 +17,7 @@ from twentyfold.schema import Json
 MAX_BYTES = 10_000_000
 MAX_DEPTH = 50
 MAX_VALUES = 1_000_000
+_TOO_DEEP = f"nested deeper than {MAX_DEPTH} levels. Flatten it."
 
 M = TypeVar("M", bound=BaseModel)
 Place = Sequence[str | int]
@@ -64,6 +65,11 @@ class Document:
                 line = node.start_mark.line + 1
         dotted = ".".join(map(str, place))
         return BadInput(f"{self.path}:{line}: {dotted}{': ' if dotted else ''}{problem}")
+
+    def written(self, key: str) -> str:
+        """A top-level value as it was spelt."""
+        pairs = self.root.value if self.root else []
+        return next((v.value for k, v in pairs if k.value == key), str(self.data[key]))
 
     def validate(self, model: type[M], place: Place = ()) -> M:
         """The value at `place` as a model, or one message about its first mistake."""
@@ -125,10 +131,12 @@ def load_yaml(path: Path) -> Document:
             depth += isinstance(event, yaml.CollectionStartEvent)
             depth -= isinstance(event, yaml.CollectionEndEvent)
             if depth > MAX_DEPTH:
-                raise _at(path, event, f"nested deeper than {MAX_DEPTH} levels. Flatten it.")
+                raise _at(path, event, _TOO_DEEP)
         root = yaml.compose(text, FastLoader)
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
+        if "nesting depth" in str(error.problem):  # The parser's own limit came before ours.
+            raise BadInput(f"{path}:{line}: {_TOO_DEEP}") from None
         raise BadInput(
             f"{path}:{line}: not valid YAML ({error.problem}). "
             "Indent with spaces, and quote text that holds `: ` or starts with a symbol."

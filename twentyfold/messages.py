@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from decimal import Decimal
 from typing import Literal, Protocol, TypeAlias
 
+from pydantic import Field
+
 from twentyfold.errors import Trouble
 from twentyfold.schema import Json, Record
 
@@ -31,7 +33,7 @@ class Message(Record):
     role: Literal["system", "user", "assistant", "tool"]
     text: str = ""
     """What the other party sees; never the model's reasoning."""
-    calls: list[ToolCall] = []
+    calls: list[ToolCall] = Field(default_factory=list)
     call_id: str | None = None
     is_error: bool = False
     direct: bool = False

@@ -56,7 +56,7 @@ class Connection:
         text = "\n".join(p.text for p in result.content if isinstance(p, types.TextContent))
         if not text and result.structured_content is not None:
             text = json.dumps(result.structured_content)
-        return ToolResult(text, result.is_error or _is_error_payload(text))
+        return ToolResult(text, result.is_error or is_error_payload(text))
 
     async def _call(self, name: str, arguments: dict[str, Json]) -> types.CallToolResult:
         # Not `call_tool`, which lists the tools again in every session to check output schemas.
@@ -81,7 +81,7 @@ class Connection:
             raise self._lost(f"failed during {what} ({error})") from None
 
 
-def _is_error_payload(text: str) -> bool:
+def is_error_payload(text: str) -> bool:
     """Many servers report a failure as an ordinary result: `{"error": ...}`."""
     if '"error"' not in text[:200]:
         return False

@@ -14,7 +14,7 @@ from sqlalchemy import Connection, Table
 from sqlalchemy.orm import Session
 
 from twentyfold.errors import TrialError
-from twentyfold.sandbox.connection import _is_error_payload
+from twentyfold.sandbox.connection import is_error_payload
 from twentyfold.sandbox.sql import Database, cause, is_outage
 from twentyfold.sandbox.sql_state import as_json
 from twentyfold.schema import Json
@@ -87,7 +87,7 @@ def tool_server(
                 session.flush()
                 if not isinstance(value, str):
                     value = json.dumps(as_json(value, _unknown), ensure_ascii=False)
-                if not _is_error_payload(value):
+                if not is_error_payload(value):
                     Session.commit(session)
                 return ToolResult(value)
         except ToolError as refusal:

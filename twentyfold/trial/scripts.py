@@ -2,7 +2,7 @@
 
 import json
 import random
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Literal, TypeAlias
 
 from twentyfold.messages import DONE, Message, Tool, ToolCall
@@ -13,6 +13,9 @@ from twentyfold.trial.rehearsal import Step
 Script: TypeAlias = Literal["reference", "careless", "idle"]
 
 _CLAIM = "That is all taken care of."
+_SLIPS = ("wrong", "wrong", "hasty", "hasty", "hasty", "error", "none", "drop", "repeat", "unsure")
+_FINISHED = ("solved", "resolved", "closed", "completed")
+"""A hasty agent marks as finished what should have stayed open."""
 _SLIP_RATES = (0, 0.05, 0.15, 0.4, 0.7)
 """One is drawn per task, so that some tasks are dependable and others are not."""
 
@@ -35,10 +38,15 @@ def careless(
         return reference(task)
     calls = list(task.reference)
     at = chance.choice(writes)
-    slip = chance.choice(["wrong", "wrong", "wrong", "error", "none", "drop", "repeat", "unsure"])
-    if slip == "wrong":
+    slip = chance.choice(_SLIPS)
+    if slip == "hasty":
+        at = writes[-1]
+    if slip in ("wrong", "hasty"):
         schema = next((t.parameters for t in tools if t.name == calls[at].tool), {})
-        others = list(_near_misses(calls[at].arguments, schema, chance.choice))
+        others = list(_near_misses(calls[at].arguments, schema))
+        closing = [miss for miss in others if any(v in _FINISHED for v in miss.values())]
+        if slip == "hasty" and not any(v in _FINISHED for v in calls[at].arguments.values()):
+            others = closing or others
         calls[at : at + 1] = [Call(calls[at].tool, chance.choice(others))] if others else []
     elif slip == "error":
         calls[at:] = [Call(calls[at].tool, {})]
@@ -53,9 +61,7 @@ def careless(
     return _conversation(task, calls, task.reference_reply or _CLAIM)
 
 
-def _near_misses(
-    arguments: dict[str, Json], schema: Json, choose: Callable[[list[Json]], Json]
-) -> Iterator[dict[str, Json]]:
+def _near_misses(arguments: dict[str, Json], schema: Json) -> Iterator[dict[str, Json]]:
     """The arguments with one value changed to another that the tool would accept."""
     for name, value in arguments.items():
         part = schema.get("properties", {}).get(name, {})
@@ -63,11 +69,11 @@ def _near_misses(
         options = [option for form in forms for option in form.get("enum", []) if option != value]
         if isinstance(value, dict):
             inner = next((form for form in forms if "properties" in form), {})
-            yield from (arguments | {name: miss} for miss in _near_misses(value, inner, choose))
+            yield from (arguments | {name: miss} for miss in _near_misses(value, inner))
         elif isinstance(value, bool):
             yield arguments | {name: not value}
         elif options and value is not None:
-            yield arguments | {name: choose(options)}
+            yield from (arguments | {name: option} for option in options)
         elif isinstance(value, int | float) and not name.endswith("id"):
             yield arguments | {name: value - 1 if value > 1 else value + 1}
 

@@ -12,7 +12,7 @@ DEFAULT_PROMPT = files("twentyfold.trial").joinpath("user_prompt.txt").read_text
 BRIEF = "{brief}"
 FALLBACK = "Sorry, I don't know."
 
-_CONFIRMATION = re.compile(
+_CONFIRMATION = re.compile(r"\b((shall|should|may) i|you (like|want|agree)|go ahead|proceed)\b")
     r"\b(shall i|should i|may i|would you like|do you want|go ahead|proceed)"
 )
 _COMMON = frozenset(
@@ -60,7 +60,8 @@ class ScriptedUser:
         asked = messages[-1].text.lower()
         facts = task.facts or _facts_in(task.user_context)
         told = [fact.answer for fact in facts if _is_asked(fact, asked)]
-        told += ["Yes, please go ahead."] if _CONFIRMATION.search(asked) else []
+        refuses = any(re.match(r"no\b", answer, re.IGNORECASE) for answer in told)
+        told += ["Yes, please go ahead."] if _CONFIRMATION.search(asked) and not refuses else []
         return " ".join(dict.fromkeys(told)) or FALLBACK
 
 
