@@ -1,6 +1,7 @@
-"""Rebuild the journal from result files, so that a fresh clone pays for nothing twice."""
+"""Trials from the journal into result files, and back, so a fresh clone pays for nothing twice."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 
 from flows.plan import Plan
 from twentyfold import delta
@@ -11,6 +12,20 @@ from twentyfold.store.files import read_json
 from twentyfold.store.journal import Journal, Series
 from twentyfold.store.results import ModelFiles, Results, TaskTrials
 from twentyfold.verdict import Judgement
+
+
+def stored_trials(plan: Plan, model: str, journal: Journal) -> Iterator[TaskTrials]:
+    for task, series in plan.work(model):
+        trials, replaced = journal.trials(series, plan.params.repeats)
+        yield TaskTrials(
+            task=task.id,
+            domain=task.domain,
+            fingerprint=series.fingerprint,
+            task_fingerprint=task.fingerprint,
+            baseline=journal.baseline(series),
+            trials=trials,
+            replaced=replaced,
+        )
 
 
 def note_known(files: ModelFiles, journal: Journal) -> None:

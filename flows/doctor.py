@@ -4,9 +4,11 @@ import asyncio
 from collections.abc import AsyncIterator
 from contextlib import aclosing
 
+from flows.cast import Cast
 from flows.pins import take_pins, verify_expected
 from flows.plan import Plan
-from twentyfold.errors import TrialError, TwentyfoldError
+from flows.serve_command import CommandSettings
+from twentyfold.errors import BadInput, TrialError, TwentyfoldError
 from twentyfold.llm.probe import probe
 from twentyfold.llm.settings import ModelSettings
 from twentyfold.messages import Role
@@ -54,7 +56,20 @@ async def examine(plan: Plan) -> AsyncIterator[Finding]:
     for place, probing in probes.items():
         result = await probing
         unpriced = "; it has no `price`, so its cost is unknown" * (place in plan.card.unpriced())
-        yield Finding(name=place, ok=result.ok, detail=result.detail + unpriced * result.ok)
+        detail = result.detail.removeprefix(f"{place}: ")
+        yield Finding(name=place, ok=result.ok, detail=detail + unpriced * result.ok)
+    for name, agent in plan.agents.items():
+        if isinstance(agent, CommandSettings):
+            yield _command_finding(plan, name)
+
+
+def _command_finding(plan: Plan, model: str) -> Finding:
+    try:
+        Cast(plan).agents(model)
+    except BadInput as error:
+        detail = str(error).removeprefix(f"models.{model}").lstrip(".: ")
+        return Finding(name=f"models.{model}", ok=False, detail=detail)
+    return Finding(name=f"models.{model}", ok=True, detail="its program and variables are there")
 
 
 async def _data(plan: Plan) -> tuple[Finding, bool]:

@@ -1,9 +1,8 @@
 """Make a folder a workspace. Files that are already there are kept."""
 
-import io
+import logging
 import re
 from collections.abc import Mapping
-from contextlib import redirect_stdout
 from importlib.resources import files
 from pathlib import Path
 
@@ -73,9 +72,6 @@ def _add_lines(path: Path, wanted: tuple[str, ...]) -> None:
 def _start_dvc(folder: Path) -> None:
     from dvc.repo import Repo
 
-    with (
-        redirect_stdout(io.StringIO()),
-        Repo.init(str(folder)) as repo,
-        repo.config.edit() as config,
-    ):
+    logging.getLogger("dvc").setLevel(logging.CRITICAL)
+    with Repo.init(str(folder)) as repo, repo.config.edit() as config:
         config["core"].update(analytics=False, check_update=False)

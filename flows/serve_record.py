@@ -1,11 +1,11 @@
 """Served episodes as trials: durable as each ends, and written out as an ordinary result."""
 
 import asyncio
-from collections.abc import Iterator
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from flows.adoption import stored_trials
 from flows.judging import JournalMemory
 from flows.plan import Plan
 from flows.serve_venue import PlainVenue
@@ -17,7 +17,7 @@ from twentyfold.metrics import Metrics
 from twentyfold.serve.refusals import Refusal
 from twentyfold.store.files import write_json
 from twentyfold.store.journal import Journal, Series
-from twentyfold.store.results import Results, TaskTrials
+from twentyfold.store.results import Results
 from twentyfold.suite import Baseline, Task
 from twentyfold.trial.record import Trial
 from twentyfold.verdict import Grader
@@ -126,7 +126,7 @@ class RecordingVenue(PlainVenue):
             results.model(self._name),
             JournalMemory(self.plan, self._name, self._journal),
         )
-        files.write_trials(self._stored())
+        files.write_trials(stored_trials(self.plan, self._name, self._journal))
         grader = SuiteGrader(self.suite, self.cast.judge(memory))
         await judge_files(self.plan, files, grader, memory.used)
         write_json(results.pins_path, pins)
@@ -134,19 +134,6 @@ class RecordingVenue(PlainVenue):
         summary.price(results, self._name)
         summary.report(results)
         return results.metrics()
-
-    def _stored(self) -> Iterator[TaskTrials]:
-        for task, series in self.plan.work(self._name):
-            trials, replaced = self._journal.trials(series, self.plan.params.repeats)
-            yield TaskTrials(
-                task=task.id,
-                domain=task.domain,
-                fingerprint=series.fingerprint,
-                task_fingerprint=task.fingerprint,
-                baseline=self._journal.baseline(series),
-                trials=trials,
-                replaced=replaced,
-            )
 
     async def aclose(self) -> None:
         await super().aclose()

@@ -1,14 +1,13 @@
 """The trials stage: the only one that calls the agent."""
 
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 
-from flows.adoption import note_known
+from flows.adoption import note_known, stored_trials
 from flows.jobs import Job, Outcome
 from flows.progress import watching
 from flows.stages.context import Context
 from flows.stages.pin import trials_pins
-from twentyfold.store.results import TaskTrials
 
 _TRIALS_WORTH_A_WORKER = 40
 
@@ -55,19 +54,5 @@ def run(
         if stopped := next((outcome.stopped for outcome in outcomes if outcome.stopped), None):
             context.tell(f"{model} stopped early. {stopped}")
     files = context.workspace.results.model(model)
-    files.write_trials(_stored(context, model))
+    files.write_trials(stored_trials(context.plan, model, context.journal))
     note_known(files, context.journal)
-
-
-def _stored(context: Context, model: str) -> Iterator[TaskTrials]:
-    for task, series in context.plan.work(model):
-        trials, replaced = context.journal.trials(series, context.plan.params.repeats)
-        yield TaskTrials(
-            task=task.id,
-            domain=task.domain,
-            fingerprint=series.fingerprint,
-            task_fingerprint=task.fingerprint,
-            baseline=context.journal.baseline(series),
-            trials=trials,
-            replaced=replaced,
-        )
