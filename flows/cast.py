@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from flows.params import ScriptedAgent
 from flows.plan import Plan
-from flows.serve_command import CommandSettings
+from flows.serving.command import CommandSettings
 from judges.rubric import JudgeMemory, RubricJudge
 from twentyfold.errors import BadInput
 from twentyfold.llm.client import Endpoints, schema_notes
@@ -59,7 +59,7 @@ class Cast:
         if isinstance(settings, ScriptedAgent):
             return lambda task, baseline: self._scripted(settings.scripted, task, baseline)
         if isinstance(settings, CommandSettings):
-            from flows.serve_agent import command_agents  # Its web server is slow to import.
+            from flows.serving.agent import command_agents  # Its web server is slow to import.
 
             return command_agents(settings, self._plan.root, f"models.{model}")
         agent = _ModelAgent(self.endpoints.chat(settings, "agent", f"models.{model}"), settings)

@@ -7,7 +7,7 @@ from contextlib import aclosing
 from flows.cast import Cast
 from flows.pins import take_pins, verify_expected
 from flows.plan import Plan
-from flows.serve_command import CommandSettings
+from flows.serving.command import CommandSettings
 from twentyfold.errors import BadInput, TrialError, TwentyfoldError
 from twentyfold.llm.probe import probe
 from twentyfold.llm.settings import ModelSettings

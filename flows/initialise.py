@@ -24,7 +24,7 @@ def initialise(folder: Path, suite: str | None = None, from_tb: Path | None = No
     if folder.exists() and not folder.is_dir():
         raise BadInput(f"{folder} is a file. Name a folder.")
     if from_tb:
-        from flows.from_tb import params_from_tb
+        from flows.importing.config import params_from_tb
 
         if params_path.exists():
             raise BadInput(f"{params_path} exists already. Move it aside, or name a new folder.")

@@ -7,8 +7,8 @@ from typing import Annotated, Literal, TypeAlias
 
 from pydantic import Discriminator, Field, Tag, field_validator
 
-from flows.nightly_settings import NightlySettings
-from flows.serve_command import CommandSettings
+from flows.nightly.settings import NightlySettings
+from flows.serving.command import CommandSettings
 from pricing.settings import PricingSettings
 from twentyfold.documents import load_yaml
 from twentyfold.errors import BadInput

@@ -102,7 +102,7 @@ def _changed_data(before: Pins, now: Pins) -> list[str]:
 
 def _cause(plan: Plan, key: str, wanted: str, pins: Pins) -> str:
     """A hash names no file, but an earlier result that had this hash can."""
-    from flows.published import tags
+    from flows.publishing.published import tags
 
     compare = _changed_data if key in ("bundle_hash", "data_commit") else _changed_source
     last = Results(plan.root / "results").pins_path
@@ -116,7 +116,7 @@ def _cause(plan: Plan, key: str, wanted: str, pins: Pins) -> str:
 
 
 def _pins_of(plan: Plan, name: str) -> Pins:
-    from flows.published import checked_out
+    from flows.publishing.published import checked_out
 
     if name.endswith(".json"):
         return read_json(plan.root / name, Pins)

@@ -4,7 +4,7 @@ from functools import cached_property
 from pathlib import Path
 
 from flows.params import AgentSettings, Params, ScriptedAgent
-from flows.serve_command import CommandSettings
+from flows.serving.command import CommandSettings
 from flows.suites import load_suite
 from judges import rubric
 from pricing.card import Priced, RateCard, build_card

@@ -6,7 +6,7 @@ import webbrowser
 from collections.abc import Callable
 from pathlib import Path
 
-from flows.published import tags
+from flows.publishing.published import tags
 from twentyfold.errors import BadInput
 from twentyfold.report.locate import find_results
 from twentyfold.report.site import HistoryEntry, report_to_view

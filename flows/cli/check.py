@@ -21,7 +21,7 @@ def check(
     """Audit the suite's tasks and graders, without a model."""
     from pathlib import Path
 
-    from flows import check as flow
+    from flows.checking import audit as flow
     from judges.audit.document import as_document
     from twentyfold.report.document import print_document
 

@@ -23,8 +23,8 @@ def compare(
     as_json: AsJson = False,
 ) -> None:
     """Compare two models or two results, task by task."""
-    from flows import compare as comparing
-    from flows.compare_view import document
+    from flows.comparing import comparison as comparing
+    from flows.comparing.view import document
     from twentyfold.errors import BadInput
     from twentyfold.report.document import print_document, write_document
 

@@ -29,7 +29,7 @@ def import_(
     as_json: AsJson = False,
 ) -> None:
     """Take in a `tb infer` results file."""
-    from flows.import_results import import_results
+    from flows.importing.results import import_results
     from twentyfold.report.document import Document, Section, Text, print_document
     from twentyfold.report.terminal import print_results
 

@@ -23,8 +23,8 @@ def nightly(
         raise BadInput("--once runs a night here and --work-pool runs none. Choose one.")
     if as_json and not (once or work_pool):
         raise BadInput("--json needs --once or --work-pool, since serving has no end to report.")
-    from flows import nightly_schedule
-    from flows.nightly_summary import document
+    from flows.nightly import schedule as nightly_schedule
+    from flows.nightly.summary import document
     from twentyfold.report.document import print_document
 
     if work_pool:

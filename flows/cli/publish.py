@@ -18,7 +18,7 @@ def publish(
     as_json: AsJson = False,
 ) -> None:
     """Commit the result, tag it result/CAMPAIGN, and push its data to the DVC remote."""
-    from flows import publish as publishing
+    from flows.publishing import publish as publishing
     from twentyfold.report.text import printable
 
     done = publishing.publish(Path.cwd(), incomplete=incomplete, to_remote=not no_push)

@@ -29,14 +29,14 @@ def reproduce(
 ) -> None:
     """Derive a published result again, and say whether it holds."""
     if pinned or framework:
-        from flows.pinned import run_pinned
+        from flows.reproducing.pinned import run_pinned
 
         options = {"--suite": suite, "--python": python}
         arguments = [part for flag, value in options.items() if value for part in (flag, value)]
         arguments += ["--live"] * live + ["--json"] * as_json
         raise typer.Exit(run_pinned(Path.cwd(), ref, framework, arguments))
 
-    from flows.reproduce import reproduce
+    from flows.reproducing.reproduce import reproduce
     from twentyfold.report.text import printable
 
     with reserved_stdout():

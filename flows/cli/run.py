@@ -21,7 +21,7 @@ def run(
     workspace = Path.cwd()
     params = load_params(workspace)
     if dry_run:
-        from flows.estimate import estimate, estimate_document
+        from flows.running.estimate import estimate, estimate_document
         from twentyfold.report.document import print_document
 
         with reserved_stdout():
@@ -29,7 +29,7 @@ def run(
         print_json(plan) if as_json else print_document(estimate_document(plan))
         return
 
-    from flows.campaign import run_campaign
+    from flows.running.campaign import run_campaign
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
@@ -46,7 +46,7 @@ def run(
         print_results(metrics)
         print("\nThe report is results/report/index.html; `twentyfold view` opens it.")
     if not metrics.complete:
-        from flows.outstanding import outstanding
+        from flows.running.outstanding import outstanding
 
         for line in outstanding(workspace, metrics):
             note(line)

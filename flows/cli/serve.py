@@ -41,8 +41,8 @@ def serve(
     """Serve the suite over OpenEnv and MCP, to agents that run elsewhere."""
     import asyncio
 
-    from flows.serve import Options, serve_until_stopped
-    from flows.serve_record import FOLDER
+    from flows.serving.record import FOLDER
+    from flows.serving.serve import Options, serve_until_stopped
     from twentyfold.report.terminal import print_results
     from twentyfold.serve.refusals import Limits
 

@@ -9,7 +9,7 @@ from typing import TypeVar
 
 from flows.params import Params
 from flows.plan import Plan
-from flows.workers import Workers
+from flows.running.workers import Workers
 from flows.workspace import Workspace
 from twentyfold.store.journal import Journal
 from twentyfold.store.ledger import Ledger

@@ -6,10 +6,10 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import ExitStack
 from functools import partial
 
-from flows.adoption import note_known
 from flows.cast import Cast
-from flows.judging import JournalMemory, paid_grader
 from flows.plan import Plan
+from flows.running.adoption import note_known
+from flows.running.judging import JournalMemory, paid_grader
 from flows.stages.context import Context
 from twentyfold.costs import UsageLine
 from twentyfold.errors import BadInput, TrialError

@@ -1,10 +1,10 @@
 """The pin stage: verify, then write what each later stage depends on."""
 
-from flows.adoption import adopt
 from flows.cast import Cast
 from flows.pins import listed, take_pins, verify_expected
-from flows.pipeline import Pipeline
 from flows.plan import Plan
+from flows.running.adoption import adopt
+from flows.running.pipeline import Pipeline
 from flows.stages import keys
 from flows.stages.context import Context
 from twentyfold.errors import BadInput, Stopped

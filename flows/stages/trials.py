@@ -3,9 +3,9 @@
 import os
 from collections.abc import Callable, Sequence
 
-from flows.adoption import note_known, stored_trials
-from flows.jobs import Job, Outcome
-from flows.progress import watching
+from flows.running.adoption import note_known, stored_trials
+from flows.running.jobs import Job, Outcome
+from flows.running.progress import watching
 from flows.stages.context import Context
 from flows.stages.pin import trials_pins
 

@@ -4,7 +4,7 @@ import pytest
 from typer.testing import CliRunner
 
 from flows.cli.app import app
-from flows.compare import compare
+from flows.comparing.comparison import compare
 from tests.support.outcomes import results_of
 from twentyfold.errors import BadInput
 

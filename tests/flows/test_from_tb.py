@@ -1,7 +1,7 @@
 import pytest
 import yaml
 
-from flows.from_tb import params_from_tb
+from flows.importing.config import params_from_tb
 from twentyfold.errors import BadInput
 from twentyfold.llm.settings import ModelSettings
 

@@ -4,8 +4,8 @@ import pytest
 from typer.testing import CliRunner
 
 from flows.cli.app import app
-from flows.compare import compare
-from flows.import_results import import_results
+from flows.comparing.comparison import compare
+from flows.importing.results import import_results
 from twentyfold.errors import BadInput
 from twentyfold.store.results import Results
 

@@ -15,14 +15,14 @@ import httpx
 import pytest
 from typer.testing import CliRunner
 
-from flows import nightly as night_module
-from flows import nightly_book
 from flows.cli.app import app
-from flows.compare import compare
-from flows.nightly_schedule import run_once
-from flows.publish import publish
-from flows.publish_storage import dvc_repo
-from flows.published import tags
+from flows.comparing.comparison import compare
+from flows.nightly import book as nightly_book
+from flows.nightly import night as night_module
+from flows.nightly.schedule import run_once
+from flows.publishing.publish import publish
+from flows.publishing.published import tags
+from flows.publishing.storage import dvc_repo
 from tests.support.publishing import git, make_workspace, set_params, set_remote
 from twentyfold.errors import BadInput, TwentyfoldError
 

@@ -2,12 +2,12 @@
 
 import pytest
 
-from flows.nightly_gate import check_night
-from flows.nightly_record import ModelNight, Night
-from flows.nightly_settings import NightlySettings
-from flows.nightly_summary import markdown
-from flows.publish import commit_and_tag
-from flows.published import tags
+from flows.nightly.gate import check_night
+from flows.nightly.record import ModelNight, Night
+from flows.nightly.settings import NightlySettings
+from flows.nightly.summary import markdown
+from flows.publishing.publish import commit_and_tag
+from flows.publishing.published import tags
 from tests.support.outcomes import results_of
 from tests.support.publishing import git
 

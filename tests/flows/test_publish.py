@@ -2,12 +2,12 @@ import shutil
 
 import pytest
 
-from flows.campaign import run_campaign
-from flows.compare import compare
+from flows.comparing.comparison import compare
 from flows.params import load_params
-from flows.publish import publish
-from flows.publish_storage import PushFailed
-from flows.published import checked_out, tags
+from flows.publishing.publish import publish
+from flows.publishing.published import checked_out, tags
+from flows.publishing.storage import PushFailed
+from flows.running.campaign import run_campaign
 from tests.support.publishing import git, make_workspace, set_params, set_remote
 from twentyfold.errors import BadInput, CheckFailed
 

@@ -8,7 +8,7 @@ import httpx
 import yaml
 from websockets.asyncio.client import connect
 
-from flows.serve import Options, open_server
+from flows.serving.serve import Options, open_server
 from tests.support.native import library
 
 DRILL, CUTTER = "library/renew_drill", "library/third_renewal"

@@ -1,0 +1,1 @@
+"""`check`: audit a suite's tasks on all cores."""

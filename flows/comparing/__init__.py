@@ -1,0 +1,1 @@
+"""`compare`: two models, results or published rows, side by side."""

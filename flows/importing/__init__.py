@@ -1,0 +1,1 @@
+"""What ThinkingBox users bring along: results files and configs."""

@@ -1,0 +1,1 @@
+"""`nightly`: a campaign each night, published and held against earlier ones."""

@@ -1,0 +1,1 @@
+"""Results in git and DVC: publishing them, and reading published ones."""

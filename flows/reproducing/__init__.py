@@ -1,0 +1,1 @@
+"""`reproduce`: derive a published result again."""

@@ -1,0 +1,1 @@
+"""`run`: the Prefect flow of a campaign, and the workers that play its trials."""

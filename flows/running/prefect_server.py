@@ -1,0 +1,128 @@
+"""The Prefect server a flow reports to: the user's, or one of our own on a free loopback port.
+
+Prefect's temporary server drops most task runs, cannot schedule, and outlives a killed parent.
+"""
+
+import os
+import socket
+import sys
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from importlib.metadata import version
+from pathlib import Path
+
+import httpx
+
+from flows.workspace import Workspace
+from twentyfold.errors import Stopped
+from twentyfold.sandbox import lifeline
+
+QUIET = {"PREFECT_SERVER_ANALYTICS_ENABLED": "false", "DO_NOT_TRACK": "1", "DVC_NO_ANALYTICS": "1"}
+_CLIENT = {"PREFECT_LOGGING_LEVEL": "CRITICAL", "PREFECT_CLOUD_ENABLE_ORCHESTRATION_TELEMETRY": "0"}
+_START_SECONDS = 300
+
+
+class Server(ExitStack):
+    """Entering starts it without waiting, so that other start-up work overlaps with its own."""
+
+    def __init__(self, workspace: Path, *, scheduler: bool = False) -> None:
+        super().__init__()
+        self._home = Workspace(workspace).state / "prefect"
+        self._scheduler = scheduler
+        self.url = os.environ.get("PREFECT_API_URL", "")
+        self.is_ours = not self.url
+
+    def __enter__(self) -> "Server":
+        for name, value in (QUIET | _CLIENT).items():
+            os.environ.setdefault(name, value)
+        if self.is_ours:
+            self._start()
+        return self
+
+    def _start(self) -> None:
+        self._home.mkdir(exist_ok=True)
+        if not any(self._home.glob("ready-*")):  # Killed while its tables were being made.
+            for leftover in self._home.glob("prefect.db*"):
+                leftover.unlink()
+        with socket.create_server(("127.0.0.1", 0)) as port, self._log.open("wb") as log:
+            self.url = f"http://127.0.0.1:{port.getsockname()[1]}/api"
+            bypass = ",".join(filter(None, [os.environ.get("no_proxy"), "127.0.0.1"]))
+            shared = {"PREFECT_HOME": str(self._home), "PREFECT_API_URL": self.url}
+            self.enter_context(_environment(shared | {"no_proxy": bypass}))
+            process = lifeline.spawn(
+                [sys.executable, "-P", "-m", "flows.running.prefect_app", str(port.fileno())],
+                pass_fds=[port.fileno()],
+                env=os.environ | self._settings(),
+                cwd=self._home,
+                stdin=log,
+                stdout=log,
+                stderr=log,
+            )
+        self.callback(lifeline.end, process)
+
+    def _settings(self) -> dict[str, str]:
+        database = f"sqlite+aiosqlite:///{self._home / 'prefect.db'}"
+        settings = {
+            "DATABASE_CONNECTION_URL": database,
+            "DATABASE_MIGRATE_ON_START": str(not self._ready_mark.exists()),
+            "LOGGING_LEVEL": "WARNING",
+            "REGISTER_BLOCKS_ON_START": "false",
+            "UI_ENABLED": str(self._scheduler),
+            "UI_STATIC_DIRECTORY": str(self._home / "ui"),
+            "SERVICES_TASK_RUN_RECORDER_FLUSH_INTERVAL": "1",
+            "SERVICES_SCHEDULER_ENABLED": str(self._scheduler),
+            "SERVICES_LATE_RUNS_ENABLED": str(self._scheduler),
+            "SERVICES_TRIGGERS_ENABLED": str(self._scheduler),
+        }
+        return {f"PREFECT_SERVER_{name}": value for name, value in settings.items()}
+
+    @property
+    def _log(self) -> Path:
+        return self._home / "server.log"
+
+    @property
+    def _ready_mark(self) -> Path:
+        return self._home / f"ready-{version('prefect')}"
+
+    def connect(self) -> None:
+        """Wait until it answers, and point this process's Prefect client at it."""
+        from prefect import get_client
+        from prefect.settings import PREFECT_API_URL, temporary_settings
+
+        self.enter_context(temporary_settings({PREFECT_API_URL: self.url}))
+        if self.is_ours:
+            try:
+                # The port has been listening from the start, so the request waits its turn.
+                httpx.get(f"{self.url}/health", timeout=_START_SECONDS, trust_env=False)
+            except httpx.HTTPError:
+                raise Stopped(f"the Prefect server did not start. See {self._log}.") from None
+            self._ready_mark.touch()
+            return
+        with get_client(sync_client=True) as client:
+            if problem := client.api_healthcheck():
+                raise Stopped(
+                    f"PREFECT_API_URL: the server does not answer ({type(problem).__name__}). "
+                    "Start it, or unset the variable to use a server of Twentyfold's own."
+                )
+
+
+@contextmanager
+def prefect_server(workspace: Path, *, scheduler: bool = False) -> Iterator[str]:
+    """The URL of a server that is ready, with this process's client pointed at it."""
+    with Server(workspace, scheduler=scheduler) as server:
+        server.connect()
+        yield server.url
+
+
+@contextmanager
+def _environment(values: Mapping[str, str]) -> Iterator[None]:
+    before = {name: os.environ.get(name) for name in values}
+    os.environ.update(values)
+    try:
+        yield
+    finally:
+        for name, value in before.items():
+            if value is None:
+                os.environ.pop(name, None)
+            else:
+                os.environ[name] = value

@@ -1,0 +1,1 @@
+"""Agents that run elsewhere: served episodes, and commands in a campaign."""
