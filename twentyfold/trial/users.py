@@ -13,8 +13,6 @@ BRIEF = "{brief}"
 FALLBACK = "Sorry, I don't know."
 
 _CONFIRMATION = re.compile(r"\b((shall|should|may) i|you (like|want|agree)|go ahead|proceed)\b")
-    r"\b(shall i|should i|may i|would you like|do you want|go ahead|proceed)"
-)
 _COMMON = frozenset(
     re.findall(
         r"\w+",
