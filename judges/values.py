@@ -7,6 +7,8 @@ from twentyfold.schema import Json
 
 def canonical(value: Json) -> str:
     """Text that is equal exactly for equal values: 25 is 25.0, true is not 1, "7" is not 7."""
+    if isinstance(value, float) and not value.is_integer():
+        value = float(f"{value:.15g}")  # The last bits of a sum depend on the order of its terms.
     if isinstance(value, float) and value.is_integer():
         return repr(int(value))
     if isinstance(value, list | tuple):
