@@ -10,8 +10,8 @@ def cancel_order(ctx: Context, order_id: str) -> Order:
     return order
 """
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, field
 from datetime import date, datetime
 from typing import Any, TypeVar
 
@@ -48,6 +48,8 @@ class Context:
     """The suite's clock, aware and in UTC."""
     tables: Mapping[str, Table]
     """Every table by name, for a domain whose tables are reflected and have no models."""
+    starting_ids: Mapping[str, Collection[str]] = field(default_factory=dict)
+    """By table, the text ids that the trial began with."""
 
     @property
     def today(self) -> date:
@@ -62,9 +64,11 @@ class Context:
 
     def next_id(self, model: type[Any] | Table, prefix: str) -> str:
         """`prefix` and one more than the highest number that follows it, padded like that one."""
-        [key] = _table(model).primary_key
+        table = _table(model)
+        [key] = table.primary_key
         self.db.flush()
-        ids = self.db.scalars(select(key))
+        # A new row with the id of a deleted one would be graded as that row, changed.
+        ids = [*self.db.scalars(select(key)), *self.starting_ids.get(table.key, ())]
         tails = [i.removeprefix(prefix) for i in ids if i.startswith(prefix)]
         last = max(filter(str.isdecimal, tails), key=int, default="0")
         return f"{prefix}{int(last) + 1:0{len(last)}d}"

@@ -59,11 +59,12 @@ async def open_session(
             database = await stack.enter_async_context(backend.clone(domain.template, guests))
         except ScriptError as error:
             raise _blame_schema(domain, error) from None
-        if task.file.rows:
-            await database.run(task.add_rows)
+        if task.file.rows or task.starting_ids is None:
+            await database.run(task.set_up)
         ours = theirs = None
         if domain.tools:
-            server = tool_server(domain.tools, domain.layout.metadata.tables, database, clock)
+            tables, ids = domain.layout.metadata.tables, task.starting_ids or {}
+            server = tool_server(domain.tools, tables, database, clock, ids)
             ours = await stack.enter_async_context(connect(server, outline.name, timeout))
         if outline.server:
             started = outline.server.start(outline.name, database.environment, clock, timeout)

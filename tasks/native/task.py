@@ -45,6 +45,8 @@ class NativeTask:
             name: list(yaml_rows(path, rows, tables[name])) for name, rows in file.rows.items()
         }
         self._writes: list[seeding.Write] | None = None
+        self.starting_ids: dict[str, list[str]] | None = None
+        """By table, the text ids that its trials begin with. Set by the first `set_up`."""
         user = file.user or UserEntry()
         spelled = {  # With their spelling, since 1.10 and 1.1 differ in a column of text.
             name: [{k: (c.value, c.text) for k, c in row.cells.items()} for row in rows]
@@ -66,8 +68,23 @@ class NativeTask:
             clock=clock or "wall",
         )
 
-    def add_rows(self, connection: Connection) -> None:
+    def set_up(self, connection: Connection) -> None:
         """Lay the task's rows over a fresh copy of the seed."""
+        self._add_rows(connection)
+        if self.starting_ids is None:
+            connection.rollback()
+            layout = self.domain.layout
+            self.starting_ids = {
+                name: [
+                    value
+                    for key in layout.metadata.tables[name].primary_key
+                    for row in rows
+                    if isinstance(value := row[key.name], str)
+                ]
+                for name, rows in layout.read_state(connection).items()
+            }
+
+    def _add_rows(self, connection: Connection) -> None:
         if self._writes is None:
             metadata = self.domain.layout.metadata
             for name in self._rows:

@@ -2,7 +2,7 @@
 
 import inspect
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from datetime import UTC, datetime
 from functools import partial
 from typing import Annotated, Any, NoReturn, get_type_hints
@@ -74,6 +74,7 @@ def tool_server(
     tables: Mapping[str, Table],
     database: Database,
     clock: datetime | None,
+    starting_ids: Mapping[str, Collection[str]],
 ) -> Server[Any]:
     """A server for one trial. After each call, ask `database` whether it is still alive."""
 
@@ -83,7 +84,7 @@ def tool_server(
                 raise ToolError(f"there is no tool named {name[:100]!r}.")
             call = tools[name].bind(arguments)
             with _CallSession(connection, expire_on_commit=False) as session:
-                value = call(Context(session, clock or datetime.now(UTC), tables))
+                value = call(Context(session, clock or datetime.now(UTC), tables, starting_ids))
                 session.flush()
                 if not isinstance(value, str):
                     value = json.dumps(as_json(value, _unknown), ensure_ascii=False)

@@ -1,11 +1,12 @@
 """The default SQL back end: a copy of a SQLite image per trial, in memory or in a file."""
 
+import re
 import shutil
 import sqlite3
 import sys
 import tempfile
 from collections.abc import AsyncIterator, Callable
-from contextlib import ExitStack, asynccontextmanager
+from contextlib import ExitStack, asynccontextmanager, suppress
 from datetime import UTC, datetime
 from functools import cache
 from pathlib import Path
@@ -18,6 +19,11 @@ from twentyfold.sandbox import lifeline
 from twentyfold.sandbox.sql import Database, ScriptError, Template, adopt, shared_engine
 
 _REMOVE = "import shutil, sys; shutil.rmtree(sys.argv[1])"
+_KEY = re.compile(
+    r"""'[^']*'|"[^"]*"|`[^`]*`|\[[^]]*]|--.*|/\*(?s:.*?)\*/"""  # Passed over.
+    r"|(?P<key>\bPRIMARY\s+KEY\b(\s*\([^)]*|(\s+ASC)?(\s+ON\s+CONFLICT\s+\w+)?))",
+    re.IGNORECASE,
+)
 
 
 class Sqlite:
@@ -69,6 +75,11 @@ def _build(template: Template) -> bytes:
     raw.execute("PRAGMA user_version = 0")  # A database with no page cannot be serialised.
     _run_script(raw, template.script)
     with _wrap(raw) as connection:
+
+        @event.listens_for(connection, "before_cursor_execute", retval=True)
+        def models_too(_: Any, cursor: Any, statement: str, values: Any, *rest: Any) -> Any:
+            return _never_reusing_ids(raw, statement), values
+
         template.fill(connection)
         connection.commit()
         raw.setlimit(sqlite3.SQLITE_LIMIT_ATTACHED, 1)
@@ -84,13 +95,26 @@ def _run_script(raw: sqlite3.Connection, script: str) -> None:
         if number < len(pieces) and not sqlite3.complete_statement(statement):
             continue
         try:
-            raw.execute(statement)
+            raw.execute(_never_reusing_ids(raw, statement))
         except sqlite3.Error as error:
             lines = [text.strip() for text in statement.split("\n")]
             start = next((i for i, text in enumerate(lines) if text and text[:2] != "--"), 0)
             raise ScriptError(line + start, f"SQLite refused this statement ({error})") from None
         statement, line = "", line + statement.count("\n")
     raw.commit()
+
+
+def _never_reusing_ids(raw: sqlite3.Connection, statement: str) -> str:
+    """The statement, with AUTOINCREMENT if it creates a table whose key SQLite numbers.
+
+    Without it a new row takes a deleted highest id, and would be graded as that row, changed.
+    """
+    if key := next((found for found in _KEY.finditer(statement) if found["key"]), None):
+        counting = f"{statement[: key.end()]} AUTOINCREMENT{statement[key.end() :]}"
+        with suppress(sqlite3.Error):  # Any other key is refused, as is one that has it already.
+            raw.execute(f"EXPLAIN {counting}").close()
+            return counting
+    return statement
 
 
 @cache

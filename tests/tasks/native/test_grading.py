@@ -1,7 +1,17 @@
 import pytest
 
 from judges.audit.auditor import Auditor
-from tests.support.native import CLOCK, IDLE, MODELS, bare, effects_of, library, loaded, refusal
+from tests.support.native import (
+    CLOCK,
+    IDLE,
+    MODELS,
+    TOOLS,
+    bare,
+    effects_of,
+    library,
+    loaded,
+    refusal,
+)
 from twentyfold.errors import TrialError
 from twentyfold.suite import TableRules
 
@@ -39,6 +49,68 @@ async def test_rows_created_in_the_other_order_pass(tmp_path):
     text = f"opening: Hi\nreference: {calls(hand_off('L-1'), hand_off('L-2'))}"
     async with loaded(library(tmp_path, {DRILL: text})) as suite:
         assert await effects_of(suite, suite.tasks[0], [hand_off("L-2"), hand_off("L-1")]) == []
+
+
+SEAT_MODEL = """
+class Seat(Base):
+    __tablename__ = "seats"
+    id: Mapped[int] = mapped_column(primary_key=True)
+    place: Mapped[str]
+"""
+BOOK = """
+@tool
+def book(ctx: Context):
+    "Book a seat."
+    seats = ctx.tables["seats"]
+    given = {"id": ctx.next_id(seats, "")} if seats.c.id.type.python_type is str else {}
+    ctx.db.execute(seats.insert().values(place="aisle", **given))
+"""
+
+
+@pytest.mark.parametrize(
+    "columns",
+    [
+        None,
+        "id INTEGER PRIMARY KEY, place TEXT",
+        "id INTEGER PRIMARY KEY AUTOINCREMENT, place TEXT",
+        "id integer, -- primary key\n place TEXT DEFAULT 'primary key', primary key (\"id\")",
+        "id TEXT PRIMARY KEY, place TEXT",
+    ],
+)
+async def test_a_deleted_rows_id_is_not_given_to_a_new_row(tmp_path, columns):
+    book = ("book", {})
+    cancel = ("sql", {"statement": "DELETE FROM seats WHERE id = 2"})
+    move = ("sql", {"statement": "UPDATE seats SET place = 'aisle' WHERE id = 2"})
+    source = "schema: schema.sql\n" if columns else ""
+    files = {
+        "domain.yaml": f"{CLOCK}{source}tables: {{seats: {{generated_id: true}}}}",
+        "models.py": MODELS + SEAT_MODEL,
+        "schema.sql": f"CREATE TABLE seats ({columns});",
+        "tools.py": TOOLS + BOOK,
+        "seed/seats.csv": "id,place\n1,middle",
+        "tasks/t.yaml": "opening: Hi\nrows: {seats: [{id: 2, place: window}]}\n"
+        f"reference: {calls(cancel, book)}",
+    }
+    async with loaded(bare(tmp_path, files)) as suite:
+        [task] = suite.tasks
+        assert await effects_of(suite, task, [book, cancel]) == []
+        assert await effects_of(suite, task, [move]) != []
+
+
+async def test_amounts_subtracted_in_the_other_order_pass(tmp_path):
+    def pay(amount):
+        return "sql", {"statement": f"UPDATE cards SET credit = credit - {amount}"}
+
+    assert 1 - 0.1 - 0.3 != 1 - 0.3 - 0.1
+    files = {
+        "domain.yaml": f"{CLOCK}schema: schema.sql",
+        "schema.sql": "CREATE TABLE cards (credit REAL); INSERT INTO cards VALUES (1);",
+        "tasks/t.yaml": f"opening: Hi\nreference: {calls(pay(0.1), pay(0.3))}",
+    }
+    async with loaded(bare(tmp_path, files)) as suite:
+        [task] = suite.tasks
+        assert await effects_of(suite, task, [pay(0.3), pay(0.1)]) == []
+        assert await effects_of(suite, task, [pay(0.3), pay(0.1000001)]) != []
 
 
 async def test_rules_come_from_the_keys_and_from_domain_yaml(tmp_path):
