@@ -21,7 +21,8 @@ from twentyfold.secrets import redact, remember, secret
 
 _PSQL_GUARD = re.compile(r"^\\(un)?restrict .*$", re.MULTILINE)
 _BEYOND_SCHEMA = re.compile(
-    r"^[ \t]*(\\[a-z]+|(create|alter|drop)\s+(database|role|user|system)\b|copy .* from stdin)",
+    r"^(?:(?:(?!--)[^\n'])*;)?[ \t]*"  # It may follow another statement on the line.
+    r"(\\[a-z]+|(create|alter|drop)\s+(database|role|user|system)\b|copy .* from stdin)",
     re.IGNORECASE | re.MULTILINE,
 )
 # What differs between two dumps of one schema by different versions of pg_dump.

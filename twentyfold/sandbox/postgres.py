@@ -130,5 +130,9 @@ def _build(template: Template, connection: Connection) -> None:
             line = template.script.count("\n", 0, int(at) - 1) + 1 if at else None
             problem = f"PostgreSQL refused the schema ({error.diag.message_primary})"
             raise ScriptError(line, problem) from None
+        foreign = raw.execute("SELECT srvname FROM pg_foreign_server").fetchone()
+        raw.commit()
+        if foreign:
+            raise ScriptError(None, f"trials could write elsewhere through the server {foreign[0]}")
     template.fill(connection)
     connection.commit()

@@ -132,6 +132,17 @@ async def test_a_schema_file_reaches_no_other_database(tmp_path, line):
     assert not (tmp_path / "other.db").exists()
 
 
+@pytest.mark.parametrize(
+    ("line", "words"),
+    [
+        ("SELECT 1; ALTER DATABASE postgres SET work_mem = 999;", "has no place"),
+        ("CREATE FOREIGN DATA WRAPPER w; CREATE SERVER far FOREIGN DATA WRAPPER w;", "server far"),
+    ],
+)
+async def test_a_postgres_schema_reaches_no_other_database(tmp_path, on_postgres, line, words):
+    assert words in await refusal(shop(tmp_path, **{"schema.sql": SCHEMA + line}), **on_postgres)
+
+
 async def test_python_tools_reach_reflected_tables_of_any_declared_type(tmp_path):
     tools = """
         from twentyfold.toolkit import tool
