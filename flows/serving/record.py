@@ -20,7 +20,6 @@ from twentyfold.store.journal import Journal, Series
 from twentyfold.store.results import Results
 from twentyfold.suite import Baseline, Task
 from twentyfold.trial.record import Trial
-from twentyfold.verdict import Grader
 
 FOLDER = Path("served")
 
@@ -77,11 +76,10 @@ class RecordingVenue(PlainVenue):
                 self._taken[task] |= abandoned
         self._series = series
 
-    def grader(self) -> Grader:
-        memory = JournalMemory(self.plan, self._name, self._journal)
-        return SuiteGrader(self.suite, self.cast.judge(memory))
+    def _memory(self) -> JournalMemory:
+        return JournalMemory(self.plan, self._name, self._journal)
 
-    def claim(self, task: Task) -> int:
+    def _next_repeat(self, task: Task) -> int:
         repeats, taken = self.plan.params.repeats, self._taken[task.id]
         repeat = next((repeat for repeat in range(repeats) if repeat not in taken), None)
         if repeat is None:
@@ -122,10 +120,7 @@ class RecordingVenue(PlainVenue):
         results, pins = self._results, self.pins.model_copy(deep=True)
         if retried := sum(map(self._retried, self._series.values())):
             pins.models[self._name]["abandoned_and_played_again"] = retried
-        files, memory = (
-            results.model(self._name),
-            JournalMemory(self.plan, self._name, self._journal),
-        )
+        files, memory = results.model(self._name), self._memory()
         files.write_trials(stored_trials(self.plan, self._name, self._journal))
         grader = SuiteGrader(self.suite, self.cast.judge(memory))
         await judge_files(self.plan, files, grader, memory.used)

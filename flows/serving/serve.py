@@ -67,8 +67,6 @@ async def open_server(
     token = secret(options.token_env, "--token-env") if options.token_env else None
     access = Access(options.host, token, options.allowed_hosts, options.allowed_origins)
     venue = _venue(root, params, options)
-    if params.budget_usd is not None and (venue.plan.user or venue.plan.judge):
-        tell("budget_usd holds for `run` only: what the user and judge spend here has no limit.")
     host = Host(venue, Readiness(venue.checks(), tell_safely), options.limits, tell_safely)
     async with aclosing(venue):
         async with serving(host, access, options.port) as url:

@@ -8,8 +8,9 @@ from flows.cast import Cast, conditions_for
 from flows.doctor import sandbox_finding, search_problem
 from flows.pins import take_pins, verify_expected
 from flows.plan import Plan
+from flows.serving.budget import Budget, CountedChat, CountedUser
 from judges.grader import SuiteGrader
-from judges.rubric import InMemoryJudgements
+from judges.rubric import InMemoryJudgements, JudgeMemory
 from twentyfold.llm.probe import probe
 from twentyfold.llm.settings import ModelSettings
 from twentyfold.messages import Role
@@ -27,6 +28,7 @@ class PlainVenue:
     def __init__(self, plan: Plan, concurrency: int) -> None:
         self.plan = plan
         self.cast = Cast(plan, concurrency)
+        self._budget = Budget(plan)
         self._started: Counter[str] = Counter()
 
     @property
@@ -38,12 +40,20 @@ class PlainVenue:
         return take_pins(self.plan)
 
     def conditions(self) -> Conditions:
-        return conditions_for(self.plan, None, self.cast.user())
+        return conditions_for(self.plan, None, CountedUser(self._budget, self.cast.user()))
 
     def grader(self) -> Grader:
-        return SuiteGrader(self.suite, self.cast.judge(InMemoryJudgements()))
+        judge = self.cast.judge(self._memory(), partial(CountedChat, self._budget))
+        return SuiteGrader(self.suite, judge)
+
+    def _memory(self) -> JudgeMemory:
+        return InMemoryJudgements()
 
     def claim(self, task: Task) -> int:
+        self._budget.require()
+        return self._next_repeat(task)
+
+    def _next_repeat(self, task: Task) -> int:
         self._started[task.id] += 1
         return self._started[task.id] - 1
 
