@@ -84,7 +84,7 @@ def _cores() -> int:
 
 
 class _Worker:
-    """A the worker process. One that a tool brings down is replaced for the next task."""
+    """A worker process. One that a tool brings down is replaced for the next task."""
 
     def __init__(self, settings: SuiteSettings, workspace: Path) -> None:
         self._first_line = settings.model_dump_json()
