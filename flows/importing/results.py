@@ -1,10 +1,9 @@
 """Turn a `tb infer` results file into an ordinary results folder."""
 
 import re
-import shutil
 import tempfile
 from collections.abc import Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 import yaml
@@ -12,7 +11,7 @@ import yaml
 from flows.importing.file import TbFile, index
 from flows.importing.trial import baseline_of, states_of, trial_of, verdict_of
 from flows.metrics import write_metrics
-from pricing.card import INLINE_EXAMPLE, Priced, RateCard, build_card
+from pricing.card import INLINE_EXAMPLE, Price, Priced, RateCard, build_card
 from pricing.cost import price_lines
 from pricing.settings import PricingSettings
 from twentyfold import __version__
@@ -56,7 +55,7 @@ def import_results(
     card = _card(workspace, name, price, snapshot)
     source = index(path)
     target = workspace / folder
-    _check_free(target, source, folder)
+    earlier = _earlier_import(target, source, name, folder)
     cache_apart = anthropic_usage or source.cache_exceeds_input
     target.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=target.parent, prefix=".import-") as draft:
@@ -68,9 +67,7 @@ def import_results(
         write_lines(files.judgements_path, [])
         write_lines(files.costs_path, price_lines(card, name, files.usage()))
         metrics = write_metrics(results)
-        if target.exists():
-            shutil.rmtree(target)
-        results.folder.rename(target)
+        _move_in(results.folder, target, earlier)
     lacks = list(_lacks(source, stateless, cache_apart))
     return Imported(folder=str(folder), lacks=lacks, metrics=metrics)
 
@@ -83,20 +80,38 @@ def _card(workspace: Path, name: str, price: str | None, snapshot: str | None) -
     agents = {name: Priced(rates, None, "--price")}
     settings = PricingSettings(snapshot=snapshot)
     card = build_card(settings, workspace, agents=agents, user=None, judge=None)
+    card.agents[name].place = name
     if price is None:
         card.agents[name].reason = "the file names no price; import it again with --price"
+    card.user = Price(outcome="no_price", reason="the file lacks its tokens", place="user")
     return card
 
 
-def _check_free(target: Path, source: TbFile, shown: Path) -> None:
-    """Only an earlier import of the same file is replaced."""
+def _earlier_import(target: Path, source: TbFile, name: str, shown: Path) -> list[str]:
+    """The model that `target` holds, if any. Only an import of the same file is replaced."""
     if not target.exists() or (target.is_dir() and not any(target.iterdir())):
-        return
+        return []
     pins = Results(target).pins_path
-    models = read_json(pins, Pins).models.values() if pins.is_file() else []
-    same = [model.get("imported") for model in models] == [source.sha256]
-    if not same or source.path.resolve().is_relative_to(target.resolve()):
+    models = read_json(pins, Pins).models if pins.is_file() else {}
+    same = [model.get("imported") for model in models.values()] == [source.sha256]
+    taken = name not in models and (target / name).exists()
+    if not same or taken or not all(map(_NAME.fullmatch, models)):
         raise BadInput(f"{shown} already holds something else. Choose another --name or --out.")
+    return list(models)
+
+
+def _move_in(draft: Path, target: Path, earlier: list[str]) -> None:
+    """File by file, so that whatever the user keeps beside an earlier import stays."""
+    written = [file.relative_to(draft) for file in sorted(draft.rglob("*")) if file.is_file()]
+    for old in (target / name for name in earlier if not (draft / name).exists()):
+        for file in written:
+            if file.parent.name not in ("", "plots"):
+                (old / file.name).unlink(missing_ok=True)
+        with suppress(OSError):
+            old.rmdir()
+    for file in written:
+        (target / file).parent.mkdir(parents=True, exist_ok=True)
+        (draft / file).replace(target / file)
 
 
 def _pins(source: TbFile, name: str, card: RateCard) -> Pins:

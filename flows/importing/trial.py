@@ -63,6 +63,8 @@ def trial_of(source: TbTrial, repeat: int, *, cache_apart: bool) -> Trial:
     messages = list(_messages(source.messages))
     if not requests and any(message.role == "assistant" for message in messages):
         requests = [Request(role="agent")]  # It replied, at a cost that nobody recorded.
+    # Each answer of the simulated user was paid for too, so the whole bill is unknown.
+    requests += [Request(role="user") for message in messages if message.role == "user"][1:]
     return Trial(
         task=source.uid,
         repeat=repeat,

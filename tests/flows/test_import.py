@@ -1,4 +1,5 @@
 import json
+from datetime import date
 
 import pytest
 from typer.testing import CliRunner
@@ -6,7 +7,9 @@ from typer.testing import CliRunner
 from flows.cli.app import app
 from flows.comparing.comparison import compare
 from flows.importing.results import import_results
+from pricing.audit.of_result import audit_result
 from twentyfold.errors import BadInput
+from twentyfold.report.site import write_report
 from twentyfold.store.results import Results
 
 PRICE = "{input: 2, cache_read: 0.5, output: 10}"
@@ -166,6 +169,32 @@ def test_only_an_import_of_the_same_file_is_replaced(take_in):
     assert take_in(trial(), price=PRICE)[0].metrics.models["my-run"].cost_usd
     with pytest.raises(BadInput, match="already holds something else"):
         take_in(trial(passed=False))
+
+
+def test_importing_again_keeps_the_users_own_files(take_in, tmp_path):
+    out = tmp_path / "out"
+    take_in(trial(), folder=out, name="first")
+    (out / "notes.txt").write_text("mine")
+    take_in(trial(), folder=out, name="second")
+    assert (out / "notes.txt").read_text() == "mine"
+    assert list(Results(out).metrics().models) == ["second"] and not (out / "first").exists()
+
+
+def test_the_whole_bill_is_unknown_once_the_simulated_user_has_spoken(take_in, tmp_path):
+    asked = trial(steps=[text("assistant", "Which order?"), text("user", "Number 7.")])
+    imported, _ = take_in(asked, price=PRICE)
+    model = imported.metrics.models["my-run"]
+    assert model.cost_usd and model.bill_usd is None
+    audit = audit_result(Results(tmp_path / imported.folder), date(2026, 9, 1))
+    [everyone] = [what_if for what_if in audit.what_if if what_if.name == "user_and_judge"]
+    assert audit.holds and everyone.models["my-run"].cost_usd is None
+
+
+def test_the_report_invents_no_pins_for_an_import(take_in, tmp_path):
+    imported, _ = take_in(trial())
+    page = write_report(Results(tmp_path / imported.folder)).read_text()
+    assert "<dt>Trials</dt><dd>1 a task</dd>" in page
+    assert not [pin for pin in ("User", "Judge", "Clock") if f"<dt>{pin}</dt>" in page]
 
 
 def test_the_command_says_what_the_file_lacks_and_exits_3_on_errors(tmp_path, monkeypatch):

@@ -154,6 +154,13 @@ def _domains(models: Mapping[str, ModelMetrics], k: int) -> Table:
 def pinned(pins: Pins) -> list[tuple[str, str]]:
     """What the result depends on, as (name, value)."""
     data, framework = pins.data, pins.framework
+    if any("imported" in settings for settings in pins.models.values()):
+        # The file tells no more than this; the other pins hold defaults, not facts.
+        return [
+            ("Tasks", numbers.count(len(pins.tasks))),
+            ("Trials", f"{pins.repeats} a task"),
+            ("Rates", _settings(pins.rates)),
+        ]
     suite = [
         f"{data.format} format",
         data.release,
