@@ -18,7 +18,10 @@ def compare(
         Path | None, typer.Option(metavar="DIR", help="Also write a page, DIR/index.html.")
     ] = None,
     gate: Annotated[
-        bool, typer.Option("--gate", help="Exit with 1 if the nightly gate would flag B.")
+        bool,
+        typer.Option(
+            "--gate", help="Exit with 1 if the nightly gate would flag B, or 3 if B is incomplete."
+        ),
     ] = False,
     as_json: AsJson = False,
 ) -> None:
@@ -28,16 +31,17 @@ def compare(
     from twentyfold.errors import BadInput
     from twentyfold.report.document import print_document, write_document
 
-    if html and html.exists() and not html.is_dir():
-        raise BadInput(f"--html: {html} is a file. Name a folder.")
     comparison = comparing.compare(Path.cwd(), a, b)
     if gate and not comparison.pairs:
         raise BadInput("--gate needs trials on both sides, and a published row has only totals.")
+    if html:
+        note(f"Wrote {write_document(document(comparison), html)}")
     if as_json:
         print_json(comparison)
     else:
         print_document(document(comparison, _TERMINAL_ROWS))
-    if html:
-        note(f"Wrote {write_document(document(comparison), html)}")
     if gate and any(pair.regressed for pair in comparison.pairs):
         raise typer.Exit(1)
+    if gate and not all(pair.b_complete for pair in comparison.pairs):
+        note("Some of B's trials have no verdict, so the gate cannot rule out a drop.")
+        raise typer.Exit(3)

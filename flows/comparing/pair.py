@@ -48,6 +48,8 @@ class Pair(Record):
     drop_p_value: float
     regressed: bool
     """Whether the nightly gate would flag the second side."""
+    b_complete: bool
+    """If not, its missing trials may hide a drop."""
     dependable: tuple[int, int]
     became_dependable: list[TaskChange]
     stopped_being_dependable: list[TaskChange]
@@ -87,6 +89,7 @@ def compare_pair(a: Side, b: Side, p_value: float, regressed: bool) -> Pair:
         },
         drop_p_value=p_value,
         regressed=regressed,
+        b_complete=all(b.tasks[task].complete for task in common),
         dependable=(dependable(a), dependable(b)),
         became_dependable=moved(False, True),
         stopped_being_dependable=moved(True, False),

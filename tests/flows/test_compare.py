@@ -100,3 +100,9 @@ def test_the_command_prints_json_writes_a_page_and_gates_on_request(workspace):
     gated = CliRunner().invoke(app, ["compare", "old", "new", "--json", "--gate", "--html", "out"])
     assert gated.exit_code == 1 and json.loads(gated.stdout)["pairs"][0]["regressed"]
     assert "a/&lt;b&gt;[red]" in (workspace / "out/index.html").read_text()
+
+
+@pytest.mark.parametrize(("marks", "status"), [("P" * 20, 0), ("E" * 20, 3), ("F" * 19 + "E", 1)])
+def test_an_outage_neither_trips_the_gate_nor_passes_it(workspace, marks, status):
+    results_of(workspace / "results", {"old": {"a/1": "P" * 20}, "new": {"a/1": marks}})
+    assert CliRunner().invoke(app, ["compare", "old", "new", "--gate"]).exit_code == status

@@ -1,6 +1,10 @@
 import re
 from itertools import combinations
 
+import pytest
+
+from tests.support.outcomes import results_of
+from twentyfold.errors import BadInput
 from twentyfold.report import labels
 from twentyfold.report.document import (
     Axis,
@@ -18,6 +22,7 @@ from twentyfold.report.document import (
     print_document,
     write_document,
 )
+from twentyfold.report.site import write_report
 
 COST, RATE = Axis("Cost", "usd", log=True), Axis("pass@1", "percent")
 
@@ -71,3 +76,17 @@ def test_labels_of_points_in_one_place_do_not_cover_each_other():
     for a, b in combinations(boxes, 2):
         assert min(a[2], b[2]) - max(a[0], b[0]) < 1 or min(a[3], b[3]) - max(a[1], b[1]) < 1
     assert labels.stacked([100, 100, 20], 0, 100) == [100, 100 - labels.LINE_HEIGHT, 20]
+
+
+def test_a_page_replaces_only_an_earlier_one_of_its_kind(tmp_path):
+    page_of(tmp_path / "ours", Notice("First."))
+    assert "Second." in page_of(tmp_path / "ours", Notice("Second."))
+    report = write_report(results_of(tmp_path / "results", {"m": {"a/1": "P"}}))
+    (tmp_path / "index.html").write_text("My home page")
+    for page in (report, tmp_path / "index.html"):
+        before = page.read_bytes()
+        with pytest.raises(BadInput, match="so it stays"):
+            page_of(page.parent)
+        assert page.read_bytes() == before
+    with pytest.raises(BadInput, match="a file is in the way"):
+        page_of(tmp_path / "index.html")

@@ -8,6 +8,7 @@ Charts appear on the page only, so give their figures in a table too.
 
 from pathlib import Path
 
+from twentyfold.errors import BadInput
 from twentyfold.report import console
 from twentyfold.report.blocks import (
     Axis,
@@ -47,6 +48,8 @@ __all__ = [
     "write_document",
 ]
 
+_GENERATOR = "Twentyfold document"
+
 
 def print_document(document: Document) -> None:
     screen = console.Screen()
@@ -72,4 +75,9 @@ def write_document(document: Document, folder: Path) -> Path:
     """Write `folder`/index.html, a page that needs no other file, and return its path."""
     from twentyfold.report.pages import write_page
 
-    return write_page(folder / "index.html", "document.html", document=document)
+    page = folder / "index.html"
+    if any(place.is_file() for place in (folder, *folder.parents)):
+        raise BadInput(f"{folder}: a file is in the way. Name a folder; it gets an index.html.")
+    if page.exists() and f'content="{_GENERATOR}"'.encode() not in page.read_bytes():
+        raise BadInput(f"{page} is not a comparison or an audit, so it stays. Name another folder.")
+    return write_page(page, "document.html", document=document, generator=_GENERATOR)
