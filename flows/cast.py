@@ -7,7 +7,6 @@ from flows.params import ScriptedAgent
 from flows.plan import Plan
 from flows.serving.command import CommandSettings
 from judges.rubric import JudgeMemory, RubricJudge
-from twentyfold.errors import BadInput
 from twentyfold.llm.client import Endpoints, schema_notes
 from twentyfold.llm.scripted import ScriptedChat
 from twentyfold.llm.settings import ModelSettings
@@ -65,12 +64,6 @@ class Cast:
         agent = _ModelAgent(self.endpoints.chat(settings, "agent", f"models.{model}"), settings)
 
         async def for_task(task: Task, baseline: Baseline) -> Callable[[int], Agent]:
-            names = [tool.name for tool in baseline.tools]
-            if settings.tools and not set(settings.tools) & set(names):
-                raise BadInput(
-                    f"models.{model}.tools: {task.id} has none of these. "
-                    f"Add some of {', '.join(names)}, or narrow suite.tasks."
-                )
             return lambda repeat: agent
 
         return for_task

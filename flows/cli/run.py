@@ -31,7 +31,8 @@ def run(
 
     from flows.running.campaign import run_campaign
 
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    for stop in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(stop, signal.default_int_handler)
     try:
         with reserved_stdout():
             metrics = run_campaign(workspace, params)

@@ -20,8 +20,8 @@ _OF_THE_WORKSPACE = {"results", "params.yaml", "dvc.yaml", "dvc.lock"}
 def run_live(plan: Plan, published: Path, report: Reproduction) -> Reproduction:
     """The new trials are paid for, so they get a workspace that stays and can be resumed."""
     home = Workspace(plan.root).state / "live"
-    begun = sorted(home.glob(f"{plan.params.campaign}-live-????-??-??"))
-    today = home / f"{plan.params.campaign}-live-{date.today()}"
+    begun = sorted(home.glob(f"{plan.params.campaign}-live-????-??-??-*"))
+    today = home / f"{plan.params.campaign}-live-{date.today()}-{len(begun) + 1}"
     root = next((folder for folder in begun if not (folder / "finished").exists()), today)
     _furnish(root, plan.root, published)
     suite = plan.params.suite

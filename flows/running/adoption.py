@@ -28,6 +28,11 @@ def stored_trials(plan: Plan, model: str, journal: Journal) -> Iterator[TaskTria
         )
 
 
+def books_note(plan: Plan) -> str:
+    """The note that says at which rates the campaign's spending was last added up."""
+    return f"books of {plan.params.campaign}"
+
+
 def note_known(files: ModelFiles, journal: Journal) -> None:
     journal.set_note(_note(files), "")
 
@@ -37,11 +42,12 @@ def _note(files: ModelFiles) -> str:
     return "holds " + " ".join(map(hash_file, paths))
 
 
-def adopt(plan: Plan, results: Results, journal: Journal) -> bool:
-    """Take in whatever results the journal does not hold. Returns whether there were any."""
+def adopt(plan: Plan, results: Results, journal: Journal) -> None:
+    """Take in whatever results the journal does not hold."""
     folders = sorted(path.parent for path in results.folder.glob("*/trials.jsonl.zst"))
     unknown = [f for f in map(ModelFiles, folders) if journal.note(_note(f)) is None]
     for files in unknown:
+        journal.set_note(books_note(plan), "")
         model = files.folder.name
         current = {s.fingerprint for _, s in plan.work(model)} if model in plan.agents else set()
         meter = plan.card.meter(model) if model in plan.agents else None
@@ -54,7 +60,6 @@ def adopt(plan: Plan, results: Results, journal: Journal) -> bool:
             series = Series(campaign, model, stored.fingerprint, stored.task)
             _adopt_task(stored, judged[stored.task], series, journal, meter)
         note_known(files, journal)
-    return bool(unknown)
 
 
 def _adopt_task(

@@ -1,11 +1,14 @@
 """Run a campaign: what comes before the Prefect flow, and whether the flow is needed at all."""
 
 from pathlib import Path
+from urllib.parse import urlsplit
 
 from flows.params import Params
 from flows.running.pipeline import Pipeline
 from flows.running.prefect_server import Server
 from flows.workspace import Workspace
+from twentyfold.errors import BadInput
+from twentyfold.llm.settings import is_loopback
 from twentyfold.metrics import Metrics
 
 
@@ -13,6 +16,7 @@ def run_campaign(workspace: Path, params: Params) -> Metrics:
     """Continue the campaign, or do nothing if it is finished. Inside a flow, this is a subflow."""
     pipeline = Pipeline(workspace)
     with Workspace(workspace).locked(), Server(workspace) as server:
+        _check_cluster(params, server)
         from flows.stages import pin, trials
         from flows.stages.context import open_context
 
@@ -32,3 +36,12 @@ def run_campaign(workspace: Path, params: Params) -> Metrics:
                 pipeline.record("pin")
                 context.tell("Nothing to do: every trial is done and the results are up to date.")
     return Workspace(workspace).results.metrics()
+
+
+def _check_cluster(params: Params, server: Server) -> None:
+    host = urlsplit("//" + (params.dask_scheduler or "localhost").rpartition("//")[2]).hostname
+    if server.is_ours and not is_loopback(host or ""):
+        raise BadInput(
+            "dask_scheduler: workers on other machines cannot reach a Prefect server on this one's "
+            "loopback. Set PREFECT_API_URL to a server that they can reach."
+        )

@@ -9,6 +9,7 @@ from prefect import task
 from prefect.cache_policies import NO_CACHE
 
 from flows.running.jobs import Job, Outcome
+from flows.running.lease import holding
 from flows.running.workers import Workers
 from twentyfold.errors import BadInput, Stopped
 from twentyfold.pins import Pins
@@ -54,8 +55,11 @@ def run_on_cluster(context: "Context", pins: Pins, model: str) -> None:
     def run_jobs(jobs: Sequence[Job]) -> list[Outcome]:
         data = pins.data.model_dump(mode="json")
         runner: Any = DaskTaskRunner(address=address)
-        with runner:
-            texts = [job.model_copy(update={"data": data}).model_dump_json() for job in jobs]
+        with runner, holding(context.journal, pins.campaign) as lease:
+            texts = [
+                job.model_copy(update={"data": data, "lease": lease}).model_dump_json()
+                for job in jobs
+            ]
             steps = [runner.submit(shard, {"job": text}) for text in texts]
             try:
                 return [Outcome.model_validate_json(step.result()) for step in steps]

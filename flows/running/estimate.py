@@ -5,8 +5,8 @@ from decimal import Decimal
 from pathlib import Path
 
 from flows.params import Params
-from flows.running.adoption import adopt
 from flows.stages import pin
+from flows.stages.catch_up import catch_up
 from flows.stages.context import Context, open_context
 from twentyfold.errors import Stopped, TrialError
 from twentyfold.llm.scripted import CHARACTERS_PER_TOKEN, tokens
@@ -58,7 +58,7 @@ class Estimate(Record):
 def estimate(root: Path, params: Params) -> Estimate:
     with open_context(root, params) as context:
         pin.check(context)
-        adopt(context.plan, context.workspace.results, context.journal)
+        catch_up(context)
         try:
             samples = context.wait_for(_samples(context))
         except TrialError as error:

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -20,28 +21,47 @@ from twentyfold.pins import Pins
 _RECORDING_SECONDS = 5
 
 
-def step(name: str, work: Callable[..., Any]) -> Any:
+@dataclass(frozen=True)
+class _Here:
+    """Work that stays in this process. Prefect pickles the running flow and step for Dask."""
+
+    work: Callable[[], Any]
+
+    def __reduce__(self) -> tuple[type[object], tuple[()]]:
+        return object, ()
+
+
+def _step(name: str, work: Callable[[], Any]) -> Any:
     # Prefect is given no arguments to walk or store, so no setting can end up in its records.
-    return task(lambda: work(), name=name, cache_policy=NO_CACHE, persist_result=False)
+    here = _Here(work)
+    return task(lambda: here.work(), name=name, cache_policy=NO_CACHE, persist_result=False)
+
+
+def _conduct(context: Context, pipeline: Pipeline, pins: Pins) -> None:
+    results = context.workspace.results
+
+    def stage(name: str, work: Callable[[], None], *, owed: bool = False) -> None:
+        if owed or pipeline.stale(name):
+            _step(name, work)()
+            pipeline.record(name)
+
+    _step("pin", partial(pipeline.record, "pin"))()
+    for model in context.plan.agents:
+        owed = bool(context.plan.owed(model, context.journal))
+        stage(f"trials@{model}", partial(_trials, context, pins, model), owed=owed)
+        stage(f"judge@{model}", partial(judge.run, context, model))
+        stage(f"price@{model}", partial(summary.price, results, model))
+    context.workers.close()
+    stage("report", partial(summary.report, results))
 
 
 def run_flow(context: Context, pipeline: Pipeline, pins: Pins, *, wait_for_server: bool) -> None:
-    params, results = context.plan.params, context.workspace.results
+    here = _Here(partial(_conduct, context, pipeline, pins))
 
-    def stage(name: str, work: Callable[[], None]) -> None:
-        if pipeline.stale(name):
-            step(name, work)()
-            pipeline.record(name)
-
-    @flow(name="campaign", flow_run_name=params.campaign, persist_result=False)
+    @flow(name="campaign", flow_run_name=pins.campaign, persist_result=False)
     def campaign(framework_commit: str | None, data_release: str | None, bundle_hash: str) -> str:
-        step("pin", partial(pipeline.record, "pin"))()
-        for model in params.models:
-            stage(f"trials@{model}", partial(_trials, context, pins, model))
-            stage(f"judge@{model}", partial(judge.run, context, model))
-            stage(f"price@{model}", partial(summary.price, results, model))
-        context.workers.close()
-        stage("report", partial(summary.report, results))
+        """The parameters are for the flow run's page."""
+        here.work()
         return str(runtime.flow_run.id)
 
     flow_run = campaign(pins.framework.commit, pins.data.release, pins.data.bundle_hash)
@@ -63,7 +83,7 @@ def _on_this_machine(context: Context, jobs: Sequence[Job]) -> list[Outcome]:
     with runner:
         try:
             shards = [
-                runner.submit(step(f"shard@{job.model}", partial(context.workers.run, job)), {})
+                runner.submit(_step(f"shard@{job.model}", partial(context.workers.run, job)), {})
                 for job in jobs
             ]
             return [shard.result() for shard in as_completed(shards)]

@@ -21,6 +21,7 @@ class Job(Record):
     rates: Json = None
     data: Json = None
     """For a worker on another machine, the data pin that it must find there too."""
+    lease: str | None = None
     replay: str | None = None
     """A folder whose results are executed again, instead of calling models."""
     tolerant: bool = False

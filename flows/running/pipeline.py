@@ -22,12 +22,13 @@ class Pipeline:
         with dvc_repo(self._root) as repo:
             repo.commit(self._target(stage), force=True, relink=False)
 
-    def pull(self, model: str) -> bool:
-        """Fetch what was paid for: a model's trials and the judge's replies."""
+    def pull(self, model: str) -> None:
+        """Try to fetch a model's trials and the judge's replies, over the files that are there."""
         with suppress(TwentyfoldError), dvc_repo(self._root) as repo:
-            repo.pull(targets=[self._target(f"{stage}@{model}") for stage in ("trials", "judge")])
-            return True
-        return False
+            repo.pull(
+                targets=[self._target(f"{stage}@{model}") for stage in ("trials", "judge")],
+                force=True,
+            )
 
     def _target(self, stage: str) -> str:
         return f"{self._root / 'dvc.yaml'}:{stage}"

@@ -6,7 +6,7 @@ import os
 import resource
 import signal
 import sys
-from contextlib import closing, suppress
+from contextlib import AsyncExitStack, aclosing, closing, suppress
 from pathlib import Path
 
 from flows.cast import Cast, conditions_for
@@ -16,6 +16,7 @@ from flows.pins import differences, listed
 from flows.plan import Plan
 from flows.running.jobs import Job, Outcome
 from flows.running.judging import JournalMemory, paid_grader
+from flows.running.lease import stop_when_lost
 from flows.stages.pin import trials_pins
 from flows.workspace import Workspace
 from judges.grader import SuiteGrader
@@ -97,11 +98,15 @@ async def _run_shard(plan: Plan, job: Job) -> str | None:
             slots=job.slots,
             stop_on_failure=params.stop_on_failure,
         )
-        try:
-            async with gate.reporting(cast.endpoints):
-                await shard.run(work)
-        finally:
-            await cast.endpoints.aclose()
+        async with (
+            aclosing(cast.endpoints),
+            gate.reporting(cast.endpoints),
+            AsyncExitStack() as stack,
+        ):
+            if job.lease:
+                watch = stop_when_lost(journal, params.campaign, job.lease, gate)
+                stack.callback(asyncio.create_task(watch).cancel)
+            await shard.run(work)
     return gate.stopped
 
 

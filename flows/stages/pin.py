@@ -3,11 +3,10 @@
 from flows.cast import Cast
 from flows.pins import listed, take_pins, verify_expected
 from flows.plan import Plan
-from flows.running.adoption import adopt
-from flows.running.pipeline import Pipeline
 from flows.stages import keys
+from flows.stages.catch_up import catch_up
 from flows.stages.context import Context
-from twentyfold.errors import BadInput, Stopped
+from twentyfold.errors import BadInput, Stopped, TrialError
 from twentyfold.pins import Pins
 from twentyfold.schema import digest
 from twentyfold.store.files import write_json
@@ -21,7 +20,8 @@ def trials_pins(plan: Plan, model: str) -> str:
 def prepare(context: Context) -> Pins:
     """All that comes before the stage writes anything."""
     pins = check(context)
-    _catch_up(context)
+    catch_up(context)
+    _say_what_is_not_reused(context)
     _check_access(context, pins, owing(context))
     return pins
 
@@ -59,8 +59,46 @@ def _check_access(context: Context, pins: Pins, models: list[str]) -> None:
         cast.endpoints.chat(plan.judge, "judge", "judge")
     for model in models:
         cast.agents(model)
+    context.wait_for(_check_tool_lists(plan, models))
     if pins.data.search and not all(map(plan.is_scripted, models)):
         context.wait_for(_check_search(plan))
+
+
+async def _check_tool_lists(plan: Plan, models: list[str]) -> None:
+    lists = {
+        model: names for model in models if (names := getattr(plan.agents[model], "tools", None))
+    }
+    offered = {}
+    for task in {task.domain: task for task in plan.suite.tasks}.values() if lists else ():
+        try:
+            offered[task.domain] = {tool.name for tool in (await plan.suite.prepare(task)).tools}
+        except TrialError:
+            return  # The trials report it.
+    for model, names in lists.items():
+        for domain, tools in offered.items():
+            if not tools & set(names):
+                raise BadInput(
+                    f"models.{model}.tools: {domain} has none of these. "
+                    f"Add some of {', '.join(sorted(tools))}, or narrow suite.tasks."
+                )
+        if unknown := set(names).difference(*offered.values()):
+            raise BadInput(
+                f"models.{model}.tools: no task has {min(unknown)}. Correct or remove it."
+            )
+
+
+def _say_what_is_not_reused(context: Context) -> None:
+    plan, journal = context.plan, context.journal
+    for model in owing(context):
+        current = journal.done(series.fingerprint for _, series in plan.work(model))
+        others = journal.tally(plan.params.campaign, model, 0).done - sum(
+            map(len, current.values())
+        )
+        if others and not plan.is_scripted(model):
+            context.tell(
+                f"{model}: {others:,} finished trials are of other tasks, settings, prompts or "
+                "servers, or of another clock. They are kept, and count again if you change back."
+            )
 
 
 async def _check_search(plan: Plan) -> None:
@@ -74,9 +112,13 @@ async def _check_search(plan: Plan) -> None:
 def write(context: Context, pins: Pins) -> None:
     plan, results = context.plan, context.workspace.results
     source = pins.framework.source_hash
+    last = results.metrics().models if results.metrics_path.exists() else {}
     for model in plan.agents:
         errors = results.model(model).errors_path
-        owed = bool(plan.owed(model, context.journal))
+        # Incomplete results may be older than the journal, as after a `git checkout`.
+        owed = bool(plan.owed(model, context.journal)) or (
+            model in last and not last[model].complete
+        )
         unjudged = errors.exists() and errors.stat().st_size > 0
         grading = [pins.judge, pins.prompts["judge"], pins.data.bundle_hash, source]
         keys.write(results, "trials", model, trials_pins(plan, model), owes=owed)
@@ -85,36 +127,3 @@ def write(context: Context, pins: Pins) -> None:
     keys.prune(results, plan.agents)
     write_json(results.rates_path, plan.card)
     write_json(results.pins_path, pins)
-
-
-def _catch_up(context: Context) -> None:
-    """Bring the journal up to date with pulled results, and with workers that were killed."""
-    plan = context.plan
-    context.ledger.recover()
-    _fetch_paid_results(context)
-    adopted = adopt(plan, context.workspace.results, context.journal)
-    books = f"books of {plan.params.campaign}"
-    rates = digest(plan.card.model_dump(mode="json"))
-    if adopted or context.journal.note(books) != rates:
-        context.ledger.recount({model: plan.card.meter(model) for model in plan.agents})
-        context.journal.set_note(books, rates)
-
-
-def _fetch_paid_results(context: Context) -> None:
-    """A fresh clone knows of this campaign's trials through git, but does not hold them yet."""
-    plan, results, campaign = context.plan, context.workspace.results, context.plan.params.campaign
-    if not results.metrics_path.exists() or (metrics := results.metrics()).campaign != campaign:
-        return
-    for model, figures in metrics.models.items():
-        if model not in plan.agents or figures.trials == figures.errors:
-            continue
-        if (
-            results.model(model).trials_path.exists()
-            or context.journal.tally(campaign, model, 0).done
-        ):
-            continue
-        if not Pipeline(plan.root).pull(model) and not plan.is_scripted(model):
-            raise BadInput(
-                f"results/{model}: campaign {campaign} already has paid trials, but they are not "
-                "here and `dvc pull` failed. Fetch them, or give the campaign a new name."
-            )

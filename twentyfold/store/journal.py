@@ -135,6 +135,13 @@ class Journal:
                 repeats.update((row.slot, row.passed) for row in rows)
         return found
 
+    def errored(self, campaign: str) -> set[str]:
+        """The fingerprints of the series in which an attempt ever ended in an error."""
+        query = sa.select(attempts.c.fingerprint).distinct()
+        query = query.where(attempts.c.campaign == campaign, attempts.c.status == "error")
+        with self.database.reading() as connection:
+            return set(connection.scalars(query))
+
     def mark(self, series: Series, verdicts: dict[int, bool | None]) -> None:
         """Note which trials passed, which `stop_on_failure` needs to know what is owed."""
         mine = attempts.c.fingerprint == series.fingerprint

@@ -89,7 +89,9 @@ class Ledger:
         mine = by_account.get(account)
         finished = mine.finished if mine else 0
         if not live:
-            if room <= 0 or (mine and finished and room < mine.nano_usd / finished):
+            if room <= 0 or (
+                mine and finished and room < min(mine.nano_usd / finished, mine.dearest)
+            ):
                 raise Stopped(
                     f"budget_usd: ${committed / 1e9:,.4f} of ${self._budget} is spent, and the "
                     "rest would not pay for more. Raise it and run again to continue."
@@ -145,26 +147,32 @@ class Ledger:
                     self._book(connection, row.account, row.nano_usd, False)
 
     def recount(self, meters: Mapping[str, Meter]) -> None:
-        """Price all of the campaign's requests again, for rates that are new or corrected.
+        """Add the campaign up again, pricing the series in `meters` (by fingerprint) afresh.
 
-        Models that params.yaml no longer has keep the cost they were booked at.
+        The rest, and the judge's replies, may be another model's and keep the cost they were
+        booked at, if there was one.
         """
         books: dict[str, list[int]] = {}
 
-        def book(account: str, row: sa.Row[tuple[object, ...]], requests: list[Request]) -> None:
-            cost = nano(meters[row.model].paid(requests)) if row.model in meters else None
-            cost = row.nano_usd or 0 if cost is None else cost
-            total, finished, dearest = books.get(account, [0, 0, 0])
-            books[account] = [total + cost, finished + (row.status == "done"), max(dearest, cost)]
+        def book(account: str, cost: int | None, *, typical: bool, finished: bool) -> None:
+            figures = books.setdefault(account, [0, 0, 0])
+            figures[0] += cost or 0
+            if typical:
+                figures[1:] = figures[1] + finished, max(figures[2], cost or 0)
 
         with self._database.writing() as connection:
             a, j = attempts.c, judgements.c
-            paid = sa.select(a.model, a.status, a.nano_usd, a.requests)
+            paid = sa.select(a.model, a.fingerprint, a.status, a.nano_usd, a.requests)
             for row in connection.execute(paid.where(a.campaign == self._campaign)):
-                book(row.model, row, unpack_requests(row.requests))
-            asked = sa.select(j.model, sa.literal("done").label("status"), j.nano_usd, j.record)
-            for row in connection.execute(asked.where(j.campaign == self._campaign)):
-                book(JUDGE, row, Judgement.model_validate_json(row.record).requests)
+                meter = meters.get(row.fingerprint)
+                cost = nano(meter.paid(unpack_requests(row.requests))) if meter else None
+                cost = row.nano_usd if cost is None else cost
+                book(row.model, cost, typical=bool(meter), finished=row.status == "done")
+            for row in connection.execute(judgements.select().where(j.campaign == self._campaign)):
+                meter, cost = meters.get(row.fingerprint), row.nano_usd
+                if meter and cost is None:
+                    cost = nano(meter.paid(Judgement.model_validate_json(row.record).requests))
+                book(JUDGE, cost, typical=True, finished=True)
             connection.execute(sa.delete(accounts).where(accounts.c.campaign == self._campaign))
             for account, figures in books.items():
                 connection.execute(sa.insert(accounts).values((self._campaign, account, *figures)))

@@ -19,6 +19,8 @@ from twentyfold.trial.loop import Agent, run_trial
 from twentyfold.trial.record import Trial
 from twentyfold.verdict import Grader
 
+_WASTED_TRIALS, _WASTED_TASKS = 20, 3
+
 Agents = Callable[[Task, Baseline], Awaitable[Callable[[int], Agent]]]
 """Given a task, a function from the number of a repeat to the agent that plays it."""
 
@@ -50,10 +52,15 @@ class Shard:
         # together and find its prompt in the provider's cache.
         side_by_side = 1 if self.stop_on_failure else self.repeats
         opening = asyncio.Semaphore(self.slots // side_by_side + 2)
+        self._wasted: list[str] = []
         done = await self.gate.off_loop(self.journal.done, [s.fingerprint for _, s in work])
+        # Tasks that had errors go last, so that a few broken ones never keep the rest from running.
+        errored = (
+            await self.gate.off_loop(self.journal.errored, work[0][1].campaign) if work else ()
+        )
         try:
             async with asyncio.TaskGroup() as group:
-                for task, series in work:
+                for task, series in sorted(work, key=lambda pair: pair[1].fingerprint in errored):
                     repeats = owed(done[series.fingerprint], self.repeats, self.stop_on_failure)
                     if repeats:
                         await opening.acquire()
@@ -92,8 +99,20 @@ class Shard:
             playing = group.create_task(run.play(trial))
             playing.add_done_callback(lambda _: self._slots.release())
             # A provider caches a prompt only once it has answered, so the first goes ahead.
-            while repeat == repeats[0] and not trial.requests and not playing.done():
+            while repeat == repeats[0] and len(trial.messages) < 2 and not playing.done():
                 await asyncio.wait([playing], timeout=0.02)
+
+    def watch_for_waste(self, trial: Trial) -> None:
+        """With the user, search or a tool server down, every trial would pay the agent in vain."""
+        if trial.error is None:
+            self._wasted.clear()
+        elif any(request.usage and not request.estimated for request in trial.requests):
+            self._wasted.append(trial.task)
+            if len(self._wasted) >= _WASTED_TRIALS and len(set(self._wasted)) >= _WASTED_TASKS:
+                self.gate.stop(
+                    f"{len(self._wasted)} paid trials in a row ended in errors, the last with: "
+                    f"{trial.error.message}"
+                )
 
     def _fail(self, series: Series, repeats: list[int], error: TrialError) -> None:
         with self.journal.database.writing() as connection:
@@ -137,6 +156,7 @@ class _Run:
         if trial.error and POLICY[trial.error.kind].stops_model:
             said_already = gate.stopped is not None
             gate.stop(trial.error.message)
+        shard.watch_for_waste(trial)
         # A judge is not asked before the trial is safe; without one, grading takes a moment.
         passed = None if shard.stop_on_failure else await self._passed(trial)
 
