@@ -1,10 +1,12 @@
 """Secrets come from the environment or a `.env` file, and are struck from any text we keep."""
 
+import io
 import os
 from pathlib import Path
 
 from dotenv import dotenv_values
 
+from twentyfold.documents import read_text
 from twentyfold.errors import BadInput
 
 _from_file: dict[str, str] = {}
@@ -14,12 +16,19 @@ _SHORTEST = 8  # Placeholders such as "none" or "x" would garble every message.
 
 def load_dotenv(folder: Path) -> None:
     """Read `folder/.env`. Its values stay out of `os.environ`, so no child inherits them."""
-    values = dotenv_values(folder / ".env", encoding="utf-8-sig")
+    path = folder / ".env"
+    values = dotenv_values(stream=io.StringIO(read_text(path))) if path.is_file() else {}
     _from_file.update({name: value for name, value in values.items() if value})
 
 
 def secret(name: str, place: str) -> str:
     """The value of a variable that the setting `place` names."""
+    if not name.isidentifier() or (
+        name not in os.environ.keys() | _from_file and not name.isupper()
+    ):
+        raise BadInput(  # It may be the secret itself, so it is not repeated.
+            f"{place}: name a variable that is set in the environment or in .env, not its value."
+        )
     value = (os.environ.get(name) or _from_file.get(name) or "").strip()
     if not value:
         raise BadInput(f"{place}: {name} is not set. Export it, or put it in .env.")

@@ -1,6 +1,7 @@
 """Run a suite's own test functions against small stand-ins for what they import."""
 
 import builtins
+import inspect
 import pickle
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -8,6 +9,7 @@ from types import SimpleNamespace
 from typing import Any
 
 from tasks.thinkingbox.dataset import Case
+from twentyfold.errors import BadInput
 from twentyfold.messages import Message
 from twentyfold.schema import Json
 from twentyfold.suite import Ask, Checker
@@ -47,6 +49,10 @@ class Judge:
     def compare_yesno(self, first: str, second: str, question: str) -> bool:
         return self.ask(f"First text:\n{first}\n\nSecond text:\n{second}", question)
 
+    def no_repeat(self, first: str, second_list: list[str]) -> bool:
+        question = "Does the first text repeat information that the second gives?"
+        return not any(self.compare_yesno(first, second, question) for second in second_list)
+
 
 _EXPORTS = SimpleNamespace(Judge=Judge, TestContext=TestContext, Text=Text)
 
@@ -70,17 +76,31 @@ class Checkers:
     def __init__(self) -> None:
         self._modules: dict[object, dict[str, Any]] = {}
 
+    def verify(self, case: Case) -> None:
+        """Refuse a test that could never run, before trials are paid for."""
+        try:
+            if case.function:
+                inspect.signature(self._function(case)).bind(None, None)
+        except Exception as error:
+            raise BadInput(
+                f"{case.place}: cannot be run as a test of (x, judge): {error}. "
+                f"Correct it, or leave {case.id} out with suite.tasks."
+            ) from None
+
     def for_case(self, case: Case) -> Checker:
         def check(messages: Sequence[Message], state: Json, ask: Ask) -> None:
             context, judge = _context(messages, state), Judge(ask)
-            if case.function is None:
+            if case.function:
+                self._function(case)(context, judge)
+            else:
                 _run(case, x=context, judge=judge)
-                return
-            if case.path not in self._modules:
-                self._modules[case.path] = _run(case)
-            self._modules[case.path][case.function](context, judge)
 
         return check
+
+    def _function(self, case: Case) -> Any:
+        if case.path not in self._modules:
+            self._modules[case.path] = _run(case)
+        return self._modules[case.path][str(case.function)]
 
 
 def _context(messages: Sequence[Message], state: Json) -> TestContext:

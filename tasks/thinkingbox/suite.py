@@ -70,7 +70,9 @@ class ThinkingBoxSuite:
             for name, program in self._programs.items()
         }
         self._checkers = Checkers()
-        backend = digest([hash_files(root, "servers", "support"), self._clock_pin])
+        code = hash_files(root, "servers", "support").items()
+        running = {f: h for f, h in code if "/tests/" not in f and not f.endswith("/README.md")}
+        backend = digest([running, self._clock_pin])
         shared = {
             name: digest([backend, self._agent.model_dump(), scenario.model_dump()])
             for name, scenario in self._scenarios.items()
@@ -124,7 +126,9 @@ class ThinkingBoxSuite:
         return identity
 
     async def validate(self) -> None:
-        """Nothing to refuse: the suite's own tests decide, even where a reference call fails."""
+        """A failing reference call is no reason to refuse: the suite's own tests decide."""
+        for case in self._cases.values():
+            self._checkers.verify(case)
 
     async def prepare(self, task: Task) -> Baseline:
         config = self._cases[task.id].config

@@ -83,3 +83,10 @@ def test_a_broken_test_file_is_named_with_its_line(root, old, new, message):
     edit(root / "dataset/test_case/lockers.py", old, new)
     with pytest.raises(BadInput, match=message):
         load(root)
+
+
+@pytest.mark.anyio
+async def test_a_test_that_could_never_run_is_refused_before_any_trial(root):
+    edit(root / "dataset/test_case/lockers.py", "def jammed_door(x", "def jammed_door(fixture, x")
+    with pytest.raises(BadInput, match=r"lockers.py:\d+: cannot be run as a test"):
+        await load(root).validate()

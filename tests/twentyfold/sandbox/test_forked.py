@@ -1,6 +1,7 @@
 import asyncio
 import json
 import os
+import random
 import signal
 from datetime import UTC, datetime
 
@@ -93,3 +94,11 @@ async def test_a_server_that_cannot_start_names_the_cause(root, file, old, new, 
     async with loaded(root, tasks=["late_pickup"]) as suite:
         with pytest.raises(TrialError, match=cause):
             await suite.prepare(suite.tasks[0])
+
+
+async def test_a_servers_own_seed_holds_in_every_fork(root):
+    server = root / "servers/kiosk/server.py"
+    edit(server, "held = {}", "held = {}\nimport random\nrandom.seed(7)")
+    edit(server, "time.time()]", "random.random()]")
+    async with loaded(root, tasks=["late_pickup"]) as suite, suite.open(suite.tasks[0]) as session:
+        assert (await ask(session, "look"))["times"][2] == random.Random(7).random()

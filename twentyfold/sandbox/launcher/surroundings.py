@@ -3,6 +3,8 @@
 import ctypes
 import datetime
 import gc
+import os
+import random
 import socket
 import time
 from typing import Any
@@ -35,11 +37,28 @@ def install() -> None:
         localtime=lambda at=None: localtime(now() if at is None else at),
         strftime=lambda form, at=None: strftime(form, at or localtime(now())),
     )
-    socket.socket.connect = connect  # type: ignore[method-assign]
+    socket.socket.connect = connect  # type: ignore[assignment,method-assign]
+    _keep_seeds()
     utc = datetime.timezone.utc  # noqa: UP017
     _replace(datetime.datetime, "now", lambda cls, tz=None: cls.fromtimestamp(now(), tz))
     _replace(datetime.datetime, "utcnow", lambda cls: cls.now(utc).replace(tzinfo=None))
     _replace(datetime.date, "today", lambda cls: cls.fromtimestamp(now()))
+
+
+def _keep_seeds() -> None:
+    """Python seeds `random` anew in a fork, which would undo a server's own `random.seed(7)`."""
+    real_seed = random.seed
+    kept: dict[str, Any] = {}
+
+    def seed(a: Any = None, version: int = 2) -> None:
+        kept["seeded"] = a is not None
+        real_seed(a, version)
+
+    random.seed = seed
+    os.register_at_fork(
+        before=lambda: kept.update(state=random.getstate()) if kept.get("seeded") else None,
+        after_in_child=lambda: random.setstate(kept["state"]) if kept.get("seeded") else None,
+    )
 
 
 def _replace(builtin: type, name: str, function: Any) -> None:

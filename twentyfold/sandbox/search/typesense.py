@@ -4,11 +4,21 @@ import asyncio
 import json
 
 import httpx
+from tenacity import retry, retry_if_exception, stop_after_attempt, wait_random_exponential
 
 from twentyfold.sandbox.search.backend import Documents, Hit
 from twentyfold.schema import Json, digest
 from twentyfold.secrets import secret
 from twentyfold.suite import TypesenseSettings
+
+
+def _is_passing(error: BaseException) -> bool:
+    status = error.response.status_code if isinstance(error, httpx.HTTPStatusError) else 0
+    return (
+        status == 429
+        or status >= 500
+        or isinstance(error, httpx.ReadError | httpx.RemoteProtocolError)
+    )
 
 
 class Typesense:
@@ -28,6 +38,12 @@ class Typesense:
     async def ready(self) -> None:
         (await self._http.get("/collections", params={"limit": 1})).raise_for_status()
 
+    @retry(
+        retry=retry_if_exception(_is_passing),
+        stop=stop_after_attempt(6),
+        wait=wait_random_exponential(0.5),
+        reraise=True,
+    )
     async def search(
         self, fields: list[Json], documents: Documents, parameters: dict[str, Json]
     ) -> list[Hit]:
@@ -35,6 +51,8 @@ class Typesense:
         search = {"searches": [parameters | {"collection": name}]}
         reply = (await self._http.post("/multi_search", json=search)).raise_for_status()
         (result,) = reply.json()["results"]
+        if result.get("code") in (400, 422):  # The agent's own query; it finds nothing.
+            return []
         if "error" in result:
             self._indexed.discard(name)
             raise LookupError(f"Typesense answered: {result['error']}")
