@@ -55,9 +55,17 @@ stages:
 plots:
   - pass@k:
       x: {results/plots/pass_at_k.csv: k}
-      y: {results/plots/pass_at_k.csv: [pass_at_k, pass_hat_k]}
-      template: scatter
-  - cost:
+      y: {results/plots/pass_at_k.csv: pass_at_k}
+      template: results/plots/by_model.json
+  - pass^k:
+      x: {results/plots/pass_at_k.csv: k}
+      y: {results/plots/pass_at_k.csv: pass_hat_k}
+      template: results/plots/by_model.json
+  - cost per success:
       x: {results/plots/cost.csv: cost_per_success_usd}
       y: {results/plots/cost.csv: pass_at_1}
-      template: scatter
+      template: results/plots/by_model.json
+  - cost per dependable task:
+      x: {results/plots/cost.csv: cost_per_dependable_task_usd}
+      y: {results/plots/cost.csv: observed_k_of_k}
+      template: results/plots/by_model.json

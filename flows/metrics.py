@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from decimal import Decimal
 from fractions import Fraction
+from importlib import resources
 from itertools import chain
 from pathlib import Path
 from typing import get_args
@@ -20,6 +21,7 @@ from twentyfold.store.files import read_json, replacing, write_json
 from twentyfold.store.results import ModelFiles, Results
 from twentyfold.verdict import Signature, WeakGrader
 
+_PLOT_TEMPLATE = "by_model.json"
 _COST_COLUMNS = (
     "pass_at_1",
     "cost_per_success_usd",
@@ -56,6 +58,9 @@ def write_metrics(results: Results) -> Metrics:
     plots = results.plots_path
     _write_csv(plots / "pass_at_k.csv", ("model", "k", "pass_at_k", "pass_hat_k"), curves)
     _write_csv(plots / "cost.csv", ("model", *_COST_COLUMNS), costs)
+    # DVC's own templates cannot tell models apart, and draw an unknown cost at zero.
+    with replacing(plots / _PLOT_TEMPLATE) as file:
+        file.write(resources.files("flows").joinpath("templates", _PLOT_TEMPLATE).read_bytes())
     write_json(results.metrics_path, metrics)
     return metrics
 

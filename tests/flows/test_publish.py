@@ -1,4 +1,7 @@
+import json
 import shutil
+import subprocess
+import sys
 
 import pytest
 
@@ -54,6 +57,19 @@ def test_a_clone_reads_every_byte_from_the_remote_and_stays_clean(root):
                 assert (copy / file.relative_to(root)).read_bytes() == file.read_bytes()
     assert git(clone, "status", "--porcelain") == "" and not (clone / "results/report").exists()
     assert compare(clone, "result/one:m", str(root)).pairs[0].pass_at_1.difference == 0
+
+
+def test_dvc_plots_a_tag_by_model(root):
+    publish(root, to_remote=False)
+    command = [sys.executable, "-P", "-m", "dvc", "plots", "diff", "result/one", "--json"]
+    shown = json.loads(subprocess.run(command, cwd=root, capture_output=True, check=True).stdout)
+    assert "errors" not in shown and len(shown["data"]) == 4
+    for [plot] in shown["data"].values():
+        assert plot["content"]["encoding"]["color"]["field"] == "model"
+        [blanks_left_out], x = plot["content"]["transform"], plot["content"]["encoding"]["x"]
+        assert f"datum['{x['field']}'] !== ''" in blanks_left_out["filter"]
+        points = {(point["model"], point["rev"]) for point in plot["content"]["data"]["values"]}
+        assert points == {("m", "result/one"), ("m", "workspace")}
 
 
 def test_a_changed_or_missing_stored_file_is_named(root):
