@@ -102,7 +102,7 @@ def refresh(
 @prices.command()
 def audit(
     results: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="The result to audit. Default: ./results.")
+        Path | None, typer.Option(metavar="DIR", help="A results folder, or its workspace.")
     ] = None,
     table: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Audit a CSV of published figures instead.")
@@ -152,9 +152,9 @@ def audit(
         found = audit_table(open_table(table, tasks, repeats), changes)
     else:
         from pricing.audit.of_result import audit_result
-        from twentyfold.store.results import Results
+        from twentyfold.report.locate import find_results
 
-        stored = Results(results or Path("results"))
+        stored = find_results(results or Path("results"))
         if html and html.resolve().is_relative_to(stored.folder.resolve()):
             raise BadInput(f"{html}: inside the versioned results. Give --html another folder.")
         found = audit_result(

@@ -214,6 +214,11 @@ def test_the_page_holds_the_findings_and_keeps_a_providers_text_as_text(prices, 
     assert all(part in page for part in ("&lt;script&gt;x", "Where the money went", "<svg"))
 
 
+def test_a_workspace_names_its_results(prices, market):
+    status, text, _ = prices("audit", "--results", ".")
+    assert status == 0 and "Where the money went" in text
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [
