@@ -11,6 +11,7 @@ from tests.support import hostile
 from tests.support.outcomes import results_of
 from twentyfold.costs import CostLine
 from twentyfold.errors import BadInput
+from twentyfold.messages import Usage
 from twentyfold.report.export import export_results
 from twentyfold.store.files import write_lines
 from twentyfold.verdict import Verdict
@@ -100,3 +101,11 @@ def test_an_export_goes_neither_into_the_results_nor_over_a_file(tmp_path, out, 
 def test_a_folder_without_results_is_bad_input(tmp_path):
     with pytest.raises(BadInput, match="twentyfold run"):
         twentyfold.load_results(tmp_path)
+
+
+def test_usage_of_all_zeros_is_unknown_tokens(tmp_path):
+    files = results_of(tmp_path, {"m": {"a/1": "PP"}}).model("m")
+    counted, empty = files.usage()
+    empty.requests[0].usage = Usage()
+    write_lines(files.usage_path, [counted, empty])
+    assert twentyfold.load_results(tmp_path).trials.input_tokens.isna().tolist() == [False, True]

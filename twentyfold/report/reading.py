@@ -10,6 +10,7 @@ from twentyfold.store.results import ModelFiles
 from twentyfold.verdict import ErrorLine, Verdict
 
 _TOKEN_CLASSES = {name: attrgetter(name) for name in Usage.model_fields}
+_NOTHING = Usage()
 
 
 def read_outcomes(
@@ -32,7 +33,8 @@ def with_tools(messages: Iterable[Message]) -> Iterator[tuple[str | None, Messag
 
 def token_totals(requests: Sequence[Request]) -> dict[str, int]:
     """Tokens by class. Empty, for unknown, when there is no request or a reply had no usage."""
-    if not requests or not all(request.usage or request.trouble for request in requests):
+    # Some gateways fill in zeros for usage they do not have, and no real request is empty.
+    if not requests or any(r.usage in (None, _NOTHING) and not r.trouble for r in requests):
         return {}
     usages = [request.usage for request in requests if request.usage]
     return {name: sum(map(getter, usages)) for name, getter in _TOKEN_CLASSES.items()}
