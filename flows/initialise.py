@@ -20,7 +20,8 @@ _ATTRIBUTES = ("results/** -text",)
 def initialise(folder: Path, suite: str | None = None, from_tb: Path | None = None) -> list[str]:
     """Returns what the user should know."""
     params_path = folder / "params.yaml"
-    params, notes = _template("params.yaml"), []
+    params = _template("params.yaml")
+    notes: list[str] = []
     if folder.exists() and not folder.is_dir():
         raise BadInput(f"{folder} is a file. Name a folder.")
     if from_tb:

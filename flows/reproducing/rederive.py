@@ -36,7 +36,9 @@ class _RecordedJudge:
             self._recorded[judgement.task, judgement.repeat, judgement.key].append(judgement)
         self._errors = {(error.task, error.repeat): error for error in stored.errors()}
         self._asked: dict[tuple[str, int], dict[str, None]] = defaultdict(dict)
-        judge = plan.judge and RubricJudge(self, plan.judge_prompt, plan.judge.shaping(), self)
+        judge = None
+        if plan.judge:
+            judge = RubricJudge(self, plan.judge_prompt, plan.judge.shaping(), self)
         self._grader = SuiteGrader(plan.suite, judge)
 
     async def grade(self, task: Task, baseline: Baseline, trial: Trial) -> Verdict:

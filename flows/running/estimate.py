@@ -12,7 +12,7 @@ from twentyfold.errors import Stopped, TrialError
 from twentyfold.llm.scripted import CHARACTERS_PER_TOKEN, tokens
 from twentyfold.messages import Message, Request, Role, Usage
 from twentyfold.report import numbers
-from twentyfold.report.document import Cell, Column, Document, Section, Table, Text
+from twentyfold.report.document import Column, Document, Section, Table, Text
 from twentyfold.schema import Record
 from twentyfold.suite import Task
 
@@ -93,7 +93,11 @@ def _for_model(context: Context, model: str, samples: Sequence[list[Request]]) -
     assumed = [[request for request in sample if request.role in asked] for sample in samples]
     meter = plan.card.meter(model)
     means = [_mean([meter.paid(r) for r in group]) for group in (measured, assumed) if group]
-    cost = None if None in means and owed else float(round(sum(filter(None, means)) * owed, 6))
+    cost = (
+        None
+        if None in means and owed
+        else float(round(sum(filter(None, means), Decimal(0)) * owed, 6))
+    )
     return ModelEstimate(
         scripted=plan.is_scripted(model), trials_owed=owed, basis=basis, cost_usd=cost
     )
@@ -136,8 +140,13 @@ def _requests(task: Task, first: int, results: list[int]) -> Iterator[Request]:
 
 
 def estimate_document(plan: Estimate) -> Document:
-    columns = ["Model", Column("Trials owed", "count"), Column("Estimate", "usd"), "From"]
-    rows: list[list[Cell]] = [
+    columns: list[Column | str] = [
+        "Model",
+        Column("Trials owed", "count"),
+        Column("Estimate", "usd"),
+        "From",
+    ]
+    rows: list[list[str | float | None]] = [
         [f"{name} (scripted)" if m.scripted else name, m.trials_owed, m.cost_usd, m.basis]
         for name, m in plan.models.items()
     ]

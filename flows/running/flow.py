@@ -9,6 +9,7 @@ from typing import Any
 from prefect import flow, get_client, runtime, task
 from prefect.cache_policies import NO_CACHE
 from prefect.client.schemas.filters import FlowRunFilter
+from prefect.client.schemas.sorting import TaskRunSort
 from prefect.futures import as_completed
 from prefect.task_runners import ThreadPoolTaskRunner
 
@@ -34,7 +35,7 @@ class _Here:
 def _step(name: str, work: Callable[[], Any]) -> Any:
     # Prefect is given no arguments to walk or store, so no setting can end up in its records.
     here = _Here(work)
-    return task(lambda: here.work(), name=name, cache_policy=NO_CACHE, persist_result=False)
+    return task(name=name, cache_policy=NO_CACHE, persist_result=False)(lambda: here.work())
 
 
 def _conduct(context: Context, pipeline: Pipeline, pins: Pins) -> None:
@@ -82,7 +83,7 @@ def _on_this_machine(context: Context, jobs: Sequence[Job]) -> list[Outcome]:
     runner: ThreadPoolTaskRunner[Any] = ThreadPoolTaskRunner(max_workers=len(jobs))
     with runner:
         try:
-            shards = [
+            shards: list[Any] = [
                 runner.submit(_step(f"shard@{job.model}", partial(context.workers.run, job)), {})
                 for job in jobs
             ]
@@ -98,7 +99,9 @@ def _wait_until_recorded(flow_run: str) -> None:
     this_run = FlowRunFilter.model_validate({"id": {"any_": [flow_run]}})
     with get_client(sync_client=True) as client:
         while time.monotonic() < deadline:
-            steps = client.read_task_runs(flow_run_filter=this_run, sort="END_TIME_DESC", limit=1)
+            steps = client.read_task_runs(
+                flow_run_filter=this_run, sort=TaskRunSort.END_TIME_DESC, limit=1
+            )
             if steps and steps[0].name.startswith("report") and steps[0].end_time:
                 return
             time.sleep(0.1)

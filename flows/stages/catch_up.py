@@ -18,8 +18,8 @@ def catch_up(context: Context) -> None:
     for model in _known_only_to_git(context):
         if not plan.is_scripted(model):
             raise BadInput(
-                f"results/{model}: campaign {plan.params.campaign} already has paid trials that are "
-                "not here, and `dvc pull` failed. Fetch them, or give the campaign a new name."
+                f"results/{model}: campaign {plan.params.campaign} already has paid trials that "
+                "are not here, and `dvc pull` failed. Fetch them, or give the campaign a new name."
             )
     meters = {s.fingerprint: plan.card.meter(m) for m in plan.agents for _, s in plan.work(m)}
     priced = digest([plan.card.model_dump(mode="json"), list(meters)])

@@ -45,8 +45,8 @@ async def _run(context: Context, model: str) -> None:
     note_known(files, journal)
     if overflows := sum(verdict.end == "context_overflow" for verdict in files.verdicts()):
         context.tell(
-            f"{model}: {overflows:,} trials outgrew the context window and were graded as they stood. "
-            "If the server's window was set too small, raise it and rename the campaign."
+            f"{model}: {overflows:,} trials outgrew the context window and were graded as they "
+            "stood. If the server's window was too small, raise it and rename the campaign."
         )
     if plan.params.stop_on_failure:
         marks: dict[str, dict[int, bool | None]] = {task.id: {} for task in plan.suite.tasks}
