@@ -7,12 +7,15 @@ A delta is None (no change) or a list that starts with its kind:
     ["[", {index: delta}, length]     an array, cut or extended to `length`
 """
 
+import marshal
+
 from twentyfold.schema import Json
 
 
 def between(old: Json, new: Json) -> Json:
-    # Python finds 1, 1.0 and True equal, while a suite's hashes may not; repr tells them apart.
-    if old == new and repr(old) == repr(new):
+    # Python finds 1, 1.0 and True equal, while a suite's hashes may not. Marshalling is the
+    # fastest way to tell them apart, and its version 2 does not depend on which objects are shared.
+    if old == new and marshal.dumps(old, 2) == marshal.dumps(new, 2):
         return None
     if isinstance(old, dict) and isinstance(new, dict):
         changes = {k: between(old[k], v) if k in old else ["=", v] for k, v in new.items()}

@@ -4,10 +4,12 @@ Prefect's temporary server drops most task runs, cannot schedule, and outlives a
 """
 
 import os
+import shutil
 import socket
+import sqlite3
 import sys
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from importlib.metadata import version
 from pathlib import Path
 
@@ -16,6 +18,7 @@ import httpx
 from flows.workspace import Workspace
 from twentyfold.errors import Stopped
 from twentyfold.sandbox import lifeline
+from twentyfold.store.files import cache_folder, replacing
 
 QUIET = {"PREFECT_SERVER_ANALYTICS_ENABLED": "false", "DO_NOT_TRACK": "1", "DVC_NO_ANALYTICS": "1"}
 _CLIENT = {"PREFECT_LOGGING_LEVEL": "CRITICAL", "PREFECT_CLOUD_ENABLE_ORCHESTRATION_TELEMETRY": "0"}
@@ -44,6 +47,9 @@ class Server(ExitStack):
         if not any(self._home.glob("ready-*")):  # Killed while its tables were being made.
             for leftover in self._home.glob("prefect.db*"):
                 leftover.unlink()
+            with suppress(OSError):
+                shutil.copy(self._empty_database, self._home / "prefect.db")
+                self._ready_mark.touch()
         with socket.create_server(("127.0.0.1", 0)) as port, self._log.open("wb") as log:
             self.url = f"http://127.0.0.1:{port.getsockname()[1]}/api"
             bypass = ",".join(filter(None, [os.environ.get("no_proxy"), "127.0.0.1"]))
@@ -84,6 +90,21 @@ class Server(ExitStack):
     def _ready_mark(self) -> Path:
         return self._home / f"ready-{version('prefect')}"
 
+    @property
+    def _empty_database(self) -> Path:
+        """Making the tables is most of a first start, so new workspaces copy them from here."""
+        return cache_folder() / f"prefect-{version('prefect')}.db"
+
+    def _mark_ready(self) -> None:
+        if not any(self._home.glob("ready-*")):
+            with (
+                suppress(OSError, sqlite3.Error),
+                closing(sqlite3.connect(self._home / "prefect.db")) as database,
+                replacing(self._empty_database) as file,
+            ):
+                file.write(database.serialize())
+        self._ready_mark.touch()
+
     def connect(self) -> None:
         """Wait until it answers, and point this process's Prefect client at it."""
         from prefect import get_client
@@ -96,7 +117,7 @@ class Server(ExitStack):
                 httpx.get(f"{self.url}/health", timeout=_START_SECONDS, trust_env=False)
             except httpx.HTTPError:
                 raise Stopped(f"the Prefect server did not start. See {self._log}.") from None
-            self._ready_mark.touch()
+            self._mark_ready()
             return
         with get_client(sync_client=True) as client:
             if problem := client.api_healthcheck():

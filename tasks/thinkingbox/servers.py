@@ -60,6 +60,9 @@ def read_servers(
             "FASTMCP_LOG_LEVEL": "WARNING",
             "FASTMCP_CHECK_FOR_UPDATES": "off",
             "PYTHONHASHSEED": "0",  # The order of a set must not vary between a run and its replay.
+            # Or glibc maps, and the kernel zeroes, fresh pages for every large reply.
+            "MALLOC_MMAP_THRESHOLD_": str(1 << 23),
+            "MALLOC_TRIM_THRESHOLD_": str(1 << 26),
             "TZ": "UTC",
             "no_proxy": ",".join(filter(None, [os.environ.get("no_proxy"), "127.0.0.1,localhost"])),
         }

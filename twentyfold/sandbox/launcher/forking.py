@@ -28,7 +28,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NoReturn
 
-from . import footprint, surroundings
+from . import footprint, stdio, surroundings
 
 FRAME = 256
 
@@ -41,6 +41,7 @@ def main(arguments: "list[str]") -> None:
     _settle(order, descriptors)
     footprint.watching = True
     serve = _load(arguments[1:])
+    stdio.install()
     _serve(serve, descriptors[0])
     _take_orders(control, serve)
 
