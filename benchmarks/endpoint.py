@@ -32,7 +32,9 @@ class Endpoint:
     def __init__(self, tasks: list[Task], latency: float) -> None:
         self._tasks = tasks
         self._latency = latency
-        briefs = (" ".join([t.user_context, *(f.answer for f in t.facts)]) for t in tasks)
+        briefs = (
+            " ".join([t.opening, t.user_context, *(f.answer for f in t.facts)]) for t in tasks
+        )
         self._briefs = list(map(_words, briefs))
         self._held = 0
         self.stats: dict[str, float] = {}
@@ -42,10 +44,11 @@ class Endpoint:
         if request["model"] == "judge":
             return {"content": "Yes"}
         if request["model"] == "user":
-            # Openings can repeat, so the user, who sees the brief, tells the agent the task.
+            # Openings can repeat, so the user, who also sees the brief, names the task.
             seen = _words(" ".join(str(message["content"]) for message in messages))
-            missed = [(len(brief - seen) / len(brief), -len(brief)) for brief in self._briefs]
-            return {"content": f"My reference is {missed.index(min(missed))}"}
+            whole = [brief for brief in self._briefs if brief <= seen]
+            best = max(whole or self._briefs, key=lambda brief: len(brief & seen))
+            return {"content": f"My reference is {self._briefs.index(best)}"}
         said = [message["content"] for message in messages if message["role"] == "user"]
         if len(said) == 1:
             return {"content": "Could you give me your reference?"}

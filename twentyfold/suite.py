@@ -90,12 +90,13 @@ class Fact:
 
 @dataclass(frozen=True)
 class Task:
-    """A benchmark task. None of this is for the agent, which sees only `Baseline`'s briefing."""
+    """A benchmark task. The agent sees only what its `Baseline` briefs it with."""
 
     id: str
     domain: str
     fingerprint: str
     """A hash of all that shapes a trial (texts, rows, tools, clock) and nothing that grades it."""
+    opening: str = ""
     user_context: str = ""
     facts: tuple[Fact, ...] = ()
     reference: tuple[Call, ...] = ()

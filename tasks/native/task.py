@@ -58,6 +58,7 @@ class NativeTask:
             id=task_id,
             domain=domain.outline.name,
             fingerprint=digest([domain.fingerprint, AGENT_PROMPT, clock, backend, own]),
+            opening=file.opening,
             user_context=user.goal.strip(),
             facts=tuple(Fact(fact.topic, fact.answer, tuple(fact.cues)) for fact in user.facts),
             reference=tuple(Call(call.tool, call.arguments) for call in file.reference),

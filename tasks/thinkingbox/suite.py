@@ -100,6 +100,7 @@ class ThinkingBoxSuite:
             id=case.id,
             domain=config.scenario,
             fingerprint=digest([shared, config.model_dump(exclude_defaults=True), typesense]),
+            opening=config.query,
             user_context=config.user_context or "",
             reference=tuple(Call(step["tool"], step.get("parameters") or {}) for step in steps),
             rubrics=tuple(question for c in configs for question in c.get("rubrics_yesno") or []),
@@ -152,7 +153,7 @@ class ThinkingBoxSuite:
             domain=task.domain,
             system=[self._agent.system_instructions, *filter(None, ["\n".join(extra)])],
             tools=tools,
-            opening=config.query,
+            opening=task.opening,
             state=state,
             uses_search=self._searches(task.id),
         )
