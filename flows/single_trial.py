@@ -40,9 +40,12 @@ async def play(
     if player is None and model not in plan.agents:
         problem = f"there is no model {model!r}" if model else "say which model plays"
         raise BadInput(f"--model: {problem}. Use one of {', '.join(plan.agents)}, or --play.")
+    try:
+        task, *others = plan.suite.tasks
+    except BadInput as error:
+        raise BadInput(str(error).replace("suite.tasks: ", "TASK: ", 1)) from None
     cast = Cast(plan)
     async with aclosing(plan.suite), aclosing(cast.endpoints):
-        task, *others = plan.suite.tasks
         if others:
             raise BadInput(
                 f"{task_name!r} matches {len(others) + 1} tasks. Name one, such as {task.id}."

@@ -66,8 +66,11 @@ def again(root, **options):
     return reproduce(root, "one", **{"suite": None, "python": None, "live": False} | options)
 
 
-def test_a_fresh_clone_reproduces_every_byte_with_no_endpoint_and_stays_clean(clone):
-    report = json.loads(twentyfold(clone, "reproduce", "result/one", "--json").stdout)
+def test_a_fresh_clone_reproduces_every_byte_with_no_endpoint_and_stays_clean(clone, tmp_path):
+    another_date = "import time_machine; time_machine.travel(2_000_000_000).start()"
+    (tmp_path / "sitecustomize.py").write_text(another_date)
+    done = twentyfold(clone, "reproduce", "result/one", "--json", PYTHONPATH=str(tmp_path))
+    report = json.loads(done.stdout)
     assert (report["holds"], report["compared"], report["trials"]) == (True, "bytes", 12)
     assert report["framework_is_pinned"]
     assert git(clone, "status", "--porcelain") == ""
