@@ -1,0 +1,3 @@
+- {id: L-1, member_id: M-1, item: Cordless drill, due: 2026-03-12, deposit: 20.00}
+- {id: L-2, member_id: M-1, item: Step ladder, due: 2026-03-13, deposit: 15.00}
+- {id: L-3, member_id: M-2, item: Tile cutter, due: 2026-03-11, deposit: 35.50}
