@@ -35,6 +35,15 @@ class _Run:
     asked: dict[Question, bool] = field(default_factory=dict)
     waiting: Question | None = None
     error: BaseException | None = None
+    places: list[int] = field(default_factory=list)
+
+    def stop(self, error: BaseException) -> None:
+        trace = error.__traceback__
+        while trace:
+            self.places.append(trace.tb_lasti)
+            trace = trace.tb_next
+        # The traceback holds the test's copy of the state, in a cycle that is collected late.
+        self.error = error.with_traceback(None)
 
     @property
     def failed(self) -> bool:
@@ -43,11 +52,7 @@ class _Run:
     @property
     def progress(self) -> tuple[int, list[int]]:
         """How far the test came: questions asked, then the place where it stopped."""
-        trace, places = self.error.__traceback__ if self.error else None, []
-        while trace:
-            places.append(trace.tb_lasti)
-            trace = trace.tb_next
-        return len(self.asked), places
+        return len(self.asked), self.places
 
 
 @dataclass(frozen=True)
@@ -108,14 +113,14 @@ class OwnTest:
         try:
             self.checker(self.messages, self.state, ask)
         except (_Unanswered, Exception, SystemExit) as error:
-            run.error = error
+            run.stop(error)
         return run
 
 
 def _result(run: _Run, judged: bool) -> Ruling:
     if run.error is not None and not run.failed:
         cause = f"{type(run.error).__name__}: {run.error}"
-        raise TrialError(Trouble.BROKEN_CHECK, f"the task's test raised {cause}") from run.error
+        raise TrialError(Trouble.BROKEN_CHECK, f"the task's test raised {cause}")
     rubrics = [
         RubricAnswer(question=question, answer=answer if judged else None)
         for (_, question), answer in run.asked.items()
