@@ -14,7 +14,7 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from harnesses import Load, Result, find, ours, seconds_of, theirs
+from harnesses import Load, Result, find, ours, seconds_of, seconds_of_trial, theirs
 
 from flows.suites import load_suite
 from twentyfold.suite import SuiteSettings, Task
@@ -144,8 +144,7 @@ def main() -> None:
         tb = partial(checked, partial(theirs, tb=options.tb)) if options.tb else None
         for part in options.parts:
             parts[part](tasks, partial(checked, ours), tb)
-        one_trial = seconds_of(home / "0", "trial", tasks[0].id, "--model", "reference")
-        show("twentyfold trial", one_trial, "s")
+        show("twentyfold trial", seconds_of_trial(next(folders), suite, tasks[0].id), "s")
         show("twentyfold --help", seconds_of(home, "--help"), "s")
 
 

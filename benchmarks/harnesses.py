@@ -74,10 +74,17 @@ def _stats(port: int) -> dict[str, float]:
     return httpx.get(f"http://127.0.0.1:{port}/stats", trust_env=False).json()
 
 
-def ours(folder: Path, suite: Json, load: Load) -> Result:
+@contextmanager
+def _workspace(folder: Path, suite: Json, load: Load) -> Iterator[tuple[int, int]]:
+    """A workspace whose models are the endpoint; yields as `_endpoint` does."""
     with _endpoint(folder, suite, load) as (pid, port):
         (folder / "params.yaml").write_text(_params(suite, load, port))
         initialise(folder)
+        yield pid, port
+
+
+def ours(folder: Path, suite: Json, load: Load) -> Result:
+    with _workspace(folder, suite, load) as (pid, port):
         with measuring([pid]) as measured:
             sample = partial(memory_mb, [pid]) if load.latency else None
             run([TWENTYFOLD, "run"], folder, measured, sample)
@@ -152,6 +159,12 @@ def seconds_of(folder: Path, *arguments: str) -> float:
         subprocess.run([TWENTYFOLD, *arguments], cwd=folder, check=True, capture_output=True)
         times.append(time.perf_counter() - began)
     return min(times)
+
+
+def seconds_of_trial(folder: Path, suite: Json, task: str) -> float:
+    """With the endpoint up, since the reference agent may ask the user or meet a rubric."""
+    with _workspace(folder, suite, Load([task], 1, 1)):
+        return seconds_of(folder, "trial", task, "--model", "reference")
 
 
 def find(program: str) -> Path:
