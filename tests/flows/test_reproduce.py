@@ -21,7 +21,7 @@ from tests.support.campaigns import (
     workspace,
 )
 from tests.support.cli import twentyfold
-from tests.support.providers import Say
+from tests.support.providers import TOKENS, Faults, Raw, Say, responses
 from tests.support.publishing import git, set_remote
 from tests.support.thinkingbox import checkout, edit
 from twentyfold.errors import BadInput
@@ -45,12 +45,18 @@ def published_from(root):
     return root
 
 
+def billed(seen):
+    """As `plays`, with OpenRouter's `usage.cost`."""
+    body = responses.write(seen, plays(seen), TOKENS) | {"model": seen.body["model"]}
+    return Raw(200, body | {"usage": body["usage"] | {"cost": 0.00125}})
+
+
 @pytest.fixture(scope="module")
 def origin(tmp_path_factory, prefect_api):
     """A published result on the bundled retail domain, whose endpoint is switched off again."""
     root = tmp_path_factory.mktemp("published") / "origin"
     shutil.copytree(f"{BUILTIN}/retail", root / "suite/retail")
-    with endpoint() as server:
+    with endpoint(billed, faults=Faults(0.2, kinds=("429", "500"))) as server:
         suite = {"path": "suite", "tasks": [PARCEL, rubric_task().id]}
         settings = roles(server, "responses")
         settings["models"]["careless"] = {"scripted": "careless"}
@@ -74,6 +80,14 @@ def test_a_fresh_clone_reproduces_every_byte_with_no_endpoint_and_stays_clean(cl
     assert (report["holds"], report["compared"], report["trials"]) == (True, "bytes", 12)
     assert report["framework_is_pinned"]
     assert git(clone, "status", "--porcelain") == ""
+
+
+def test_retried_and_billed_requests_are_among_what_reproduces(origin):
+    usage = Results(origin / "results").model("m").usage()
+    requests = [request for line in usage for request in line.requests]
+    assert any(request.trouble for request in requests)
+    assert any(request.billed_usd for request in requests)
+    assert again(origin).holds
 
 
 def test_a_fresh_clone_runs_without_paying_again(clone, origin):

@@ -101,7 +101,7 @@ def divergence(stored: Trial, again: Trial, start: Json) -> str | None:
     if json.dumps(stored.delta) != json.dumps(again.delta):
         states = (delta.apply(start, trial.delta) for trial in (stored, again))
         return f"the final state: {difference(*states)}"
-    return difference(stored.model_dump(), again.model_dump())
+    return difference(stored.model_dump(mode="json"), again.model_dump(mode="json"))
 
 
 def difference(was: Json, now: Json) -> str | None:
