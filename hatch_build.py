@@ -8,7 +8,7 @@ from typing import Any
 
 from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 
-PACKAGES = ("twentyfold", "tasks", "judges", "pricing", "flows")
+FOLDERS = ("twentyfold", "cli", "flows", "campaign", "tasks", "judges", "pricing")
 
 
 class RecordCommit(BuildHookInterface):
@@ -26,5 +26,5 @@ class RecordCommit(BuildHookInterface):
         build_data["force_include"][str(path)] = "twentyfold/build.json"
 
     def _git(self, *arguments: str) -> str:
-        command = ["git", "-C", self.root, *arguments, "--", *PACKAGES]
+        command = ["git", "-C", self.root, *arguments, "--", *FOLDERS]
         return subprocess.run(command, capture_output=True, text=True).stdout.strip()

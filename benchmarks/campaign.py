@@ -16,7 +16,7 @@ from pathlib import Path
 
 from harnesses import Load, Result, find, ours, seconds_of, seconds_of_trial, theirs
 
-from flows.suites import load_suite
+from twentyfold.campaign.suites import load_suite
 from twentyfold.suite import SuiteSettings, Task
 
 Harness = Callable[[Load], Result]

@@ -15,8 +15,8 @@ from pathlib import Path
 
 import orjson
 
-from flows.params import load_params
-from flows.suites import load_suite
+from twentyfold.campaign.params import load_params
+from twentyfold.campaign.suites import load_suite
 from twentyfold.sandbox.search.front import SearchFront, Tap
 from twentyfold.schema import Json
 from twentyfold.suite import Task

@@ -21,8 +21,8 @@ import httpx
 import psutil
 from websockets.asyncio.client import connect
 
-from flows.params import load_params
-from flows.suites import load_suite
+from twentyfold.campaign.params import load_params
+from twentyfold.campaign.suites import load_suite
 from twentyfold.suite import Task
 
 

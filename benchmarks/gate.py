@@ -13,8 +13,8 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import NDArray
 
-from twentyfold.stats.gate import gate
 from twentyfold.stats.rates import Count
+from twentyfold.stats.regression_test import gate
 
 TASKS, REPEATS, MODELS, DROP = 507, 20, 5, 0.03
 Chances = NDArray[np.float64]

@@ -11,8 +11,8 @@ import time
 from contextlib import aclosing
 from pathlib import Path
 
-from tasks import native
 from twentyfold.suite import Suite, SuiteSettings, Task
+from twentyfold.tasks import native
 
 
 async def trial(suite: Suite, task: Task) -> None:

@@ -20,7 +20,7 @@ from pathlib import Path
 
 from playwright.sync_api import sync_playwright
 
-from flows.metrics import write_metrics
+from twentyfold.campaign.metrics import write_metrics
 from twentyfold.costs import CostLine, UsageLine
 from twentyfold.messages import DONE, Message, Request, ToolCall, Usage
 from twentyfold.pins import DataPin, FrameworkPin, Pins

@@ -11,11 +11,11 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from pricing.card import Priced, build_card
-from pricing.cost import price_lines, totals
-from pricing.settings import PricingSettings
 from twentyfold.costs import UsageLine
 from twentyfold.messages import Request, Usage
+from twentyfold.pricing.card import Priced, build_card
+from twentyfold.pricing.cost import price_lines, totals
+from twentyfold.pricing.settings import PricingSettings
 from twentyfold.store.files import write_lines
 from twentyfold.store.results import ModelFiles
 

@@ -1,1 +1,1 @@
-"""Prefect flows and their steps, pins, DVC publishing, and the CLI that starts them."""
+"""The Prefect flows, their steps, and the server that they report to."""

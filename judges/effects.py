@@ -5,17 +5,17 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
-from judges.id_pairing import pair_ids
-from judges.outcome import Namer, NewId, Outcome
-from judges.values import as_text, identical
-from twentyfold.suite import Comparison, Row
+from twentyfold.judges.id_pairing import pair_ids
+from twentyfold.judges.outcome import Namer, NewId, Outcome
+from twentyfold.judges.values import as_text, identical
+from twentyfold.suite import Row, StateComparison
 from twentyfold.verdict import Effect
 
 Kind: TypeAlias = Literal["wrong", "missing", "extra"]
 Cells: TypeAlias = frozenset[tuple[str, str]]
 
 
-def effects(comparison: Comparison) -> list[Effect]:
+def effects(comparison: StateComparison) -> list[Effect]:
     """Nothing if an acceptable outcome matches, else the differences from the closest one."""
     start, rules = comparison.start, comparison.rules
     before = Outcome(start, start, rules)

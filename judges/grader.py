@@ -2,12 +2,12 @@
 
 from functools import partial
 
-from judges.effects import effects
-from judges.own_test import Judge, OwnTest, Ruling
-from judges.rubric import RubricJudge
-from judges.signatures import signature, weak_graders
 from twentyfold import delta
-from twentyfold.errors import TrialError, Trouble
+from twentyfold.errors import ErrorKind, TrialError
+from twentyfold.judges.effects import effects
+from twentyfold.judges.own_test import Judge, OwnTest, Ruling
+from twentyfold.judges.rubric import RubricJudge
+from twentyfold.judges.signatures import signature, weak_graders
 from twentyfold.messages import Message
 from twentyfold.suite import Baseline, Suite, Task
 from twentyfold.trial.record import Trial
@@ -23,7 +23,7 @@ class SuiteGrader:
 
     async def grade(self, task: Task, baseline: Baseline, trial: Trial) -> Verdict:
         if trial.end == "error":
-            kind = trial.error.kind if trial.error else Trouble.INTERNAL
+            kind = trial.error.kind if trial.error else ErrorKind.INTERNAL
             raise TrialError(kind, "the trial ended in an error, so there is nothing to grade")
         final = delta.apply(baseline.state, trial.delta)
         comparison = await self._suite.compare(task, baseline.state, final)
@@ -33,7 +33,7 @@ class SuiteGrader:
             system = [Message(role="system", text=text) for text in baseline.system]
             result = await OwnTest(checker, system + trial.messages, final).result(judge)
         elif comparison is None:
-            raise TrialError(Trouble.BROKEN_CHECK, "the task has no expected state and no test")
+            raise TrialError(ErrorKind.BROKEN_CHECK, "the task has no expected state and no test")
         elif found:
             result = Ruling(False, None, [])
         else:

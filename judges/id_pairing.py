@@ -8,8 +8,8 @@ from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator
 from typing import NamedTuple, TypeAlias
 
-from judges.isomorphism import Graphs
-from judges.outcome import NewId, Outcome
+from twentyfold.judges.isomorphism import Graphs
+from twentyfold.judges.outcome import NewId, Outcome
 from twentyfold.suite import Row
 
 Traits: TypeAlias = frozenset[Hashable]

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping
 from typing import NamedTuple, TypeAlias
 
-from judges.values import as_text, canonical
+from twentyfold.judges.values import as_text, canonical
 from twentyfold.schema import Json
 from twentyfold.suite import Row, TableRules, Tables
 

@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TypeAlias
 
-from twentyfold.errors import TrialError, Trouble
+from twentyfold.errors import ErrorKind, TrialError
 from twentyfold.messages import Message
 from twentyfold.schema import Json
 from twentyfold.suite import Checker
@@ -67,14 +67,14 @@ class OwnTest:
             return _result(best, judged=False)
         if judge is None:
             raise TrialError(
-                Trouble.BROKEN_CHECK,
+                ErrorKind.BROKEN_CHECK,
                 "the task's test asks the judge too many questions to be graded without one; "
                 "set `judge` in params.yaml",
             )
         answers: dict[Question, bool] = {}
         while question := (run := self._run(answers, None)).waiting:
             if len(answers) >= MAX_RUNS:
-                raise TrialError(Trouble.BROKEN_CHECK, "the task's test never stops asking")
+                raise TrialError(ErrorKind.BROKEN_CHECK, "the task's test never stops asking")
             answers[question] = await judge(*question)
         return _result(run, judged=True)
 
@@ -120,7 +120,7 @@ class OwnTest:
 def _result(run: _Run, judged: bool) -> Ruling:
     if run.error is not None and not run.failed:
         cause = f"{type(run.error).__name__}: {run.error}"
-        raise TrialError(Trouble.BROKEN_CHECK, f"the task's test raised {cause}")
+        raise TrialError(ErrorKind.BROKEN_CHECK, f"the task's test raised {cause}")
     rubrics = [
         RubricAnswer(question=question, answer=answer if judged else None)
         for (_, question), answer in run.asked.items()

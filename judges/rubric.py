@@ -5,13 +5,15 @@ import re
 from importlib.resources import files
 from typing import Protocol
 
-from twentyfold.errors import TrialError, Trouble
+from twentyfold.errors import ErrorKind, TrialError
 from twentyfold.llm.policy import POLICY
 from twentyfold.messages import Chat, Message
 from twentyfold.schema import Json, digest
 from twentyfold.verdict import Judgement
 
-DEFAULT_PROMPT = files("judges").joinpath("rubric_prompt.txt").read_text(encoding="utf-8")
+DEFAULT_PROMPT = (
+    files("twentyfold.judges").joinpath("rubric_prompt.txt").read_text(encoding="utf-8")
+)
 ATTEMPTS = 3
 
 _REMINDER = "That could not be read as an answer. Reply with one word: yes or no."
@@ -79,12 +81,12 @@ class RubricJudge:
         except TrialError as error:
             if POLICY[error.kind].stops_model:
                 raise
-            raise TrialError(Trouble.BROKEN_JUDGE, f"the judge failed: {error}") from error
+            raise TrialError(ErrorKind.BROKEN_JUDGE, f"the judge failed: {error}") from error
         finally:
             self._memory.remember(judgement)
         if judgement.answer is None:
             raise TrialError(
-                Trouble.BROKEN_JUDGE,
+                ErrorKind.BROKEN_JUDGE,
                 f"the judge said neither yes nor no in {ATTEMPTS} tries; "
                 f"its last reply was {judgement.replies[-1][:200]!r}",
             )

@@ -9,13 +9,13 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from pricing.charges import Pricer
-from pricing.rates import CLASSES, Rates
-from pricing.settings import PricingSettings
-from pricing.snapshot import Quote, Snapshot, load_snapshot, snapshot_path
 from twentyfold.costs import Meter
 from twentyfold.errors import BadInput
 from twentyfold.messages import Role
+from twentyfold.pricing.charges import Pricer
+from twentyfold.pricing.rates import CLASSES, Rates
+from twentyfold.pricing.settings import PricingSettings
+from twentyfold.pricing.snapshot import Quote, Snapshot, load_snapshot, snapshot_path
 from twentyfold.schema import Json, Record
 
 INLINE = "inline in params.yaml"

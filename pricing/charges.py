@@ -4,9 +4,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from decimal import Decimal
 from enum import Enum
 
-from pricing.rates import CLASSES, Rates, Tariff
-from twentyfold.errors import Trouble
+from twentyfold.errors import ErrorKind
 from twentyfold.messages import Request, Role, Usage
+from twentyfold.pricing.rates import CLASSES, Rates, Tariff
 
 
 class Billing(Enum):
@@ -20,10 +20,10 @@ class Billing(Enum):
 
 _WITHOUT_USAGE = {
     None: Billing.NO_USAGE,
-    Trouble.EMPTY_REPLY: Billing.NO_USAGE,
-    Trouble.MALFORMED_CALL: Billing.NO_USAGE,
-    Trouble.NO_ANSWER: Billing.UNANSWERED,
-    Trouble.INTERRUPTED: Billing.UNANSWERED,
+    ErrorKind.EMPTY_REPLY: Billing.NO_USAGE,
+    ErrorKind.MALFORMED_CALL: Billing.NO_USAGE,
+    ErrorKind.NO_ANSWER: Billing.UNANSWERED,
+    ErrorKind.INTERRUPTED: Billing.UNANSWERED,
 }
 
 

@@ -4,26 +4,31 @@ import re
 from collections.abc import Collection, Sequence
 from decimal import Decimal
 
-from pricing.charges import counts
-from pricing.rates import Tariff
-from pricing.snapshot import Endpoint
 from twentyfold.errors import BadInput
 from twentyfold.messages import Usage
+from twentyfold.pricing.charges import counts
+from twentyfold.pricing.rates import Tariff
+from twentyfold.pricing.snapshot import ProviderEndpoint
 
 TYPICAL_REQUEST = Usage(input=1_000, cache_read=10_000, output=300)
 """Orders endpoints by price before any trial has run. An agent's prompt is mostly cache reads."""
 _MAKERS = {"mistralai": "mistral", "qwen": "alibaba", "google": "googleaistudio"}
 
 
-def eligible(endpoints: Sequence[Endpoint], waived: Collection[str] = ()) -> list[Endpoint]:
+def eligible(
+    endpoints: Sequence[ProviderEndpoint], waived: Collection[str] = ()
+) -> list[ProviderEndpoint]:
     """Those that fail no test but the waived ones, cheapest first."""
     passed = [e for e in endpoints if e.rates and all(test in waived for test in e.rejected)]
     return sorted(passed, key=_by_price)
 
 
 def choose(
-    model: str, endpoints: Sequence[Endpoint], wish: str | None = None, waived: Collection[str] = ()
-) -> tuple[Endpoint | None, str]:
+    model: str,
+    endpoints: Sequence[ProviderEndpoint],
+    wish: str | None = None,
+    waived: Collection[str] = (),
+) -> tuple[ProviderEndpoint | None, str]:
     """The endpoint and the reason: the user's wish, or the maker's own, or the median."""
     if wish not in (None, "cheapest", "dearest"):
         return _named(model, endpoints, wish)
@@ -41,7 +46,9 @@ def choose(
     return field[(len(field) - 1) // 2], f"the median by price of {len(field)} eligible endpoints"
 
 
-def _named(model: str, endpoints: Sequence[Endpoint], tag: str) -> tuple[Endpoint, str]:
+def _named(
+    model: str, endpoints: Sequence[ProviderEndpoint], tag: str
+) -> tuple[ProviderEndpoint, str]:
     priced = eligible(endpoints, waived={test for e in endpoints for test in e.rejected})
     for endpoint in priced:
         if endpoint.tag == tag:
@@ -51,7 +58,7 @@ def _named(model: str, endpoints: Sequence[Endpoint], tag: str) -> tuple[Endpoin
     raise BadInput(f"{model} has no endpoint `{tag}` with a list price. Use one of: {known}.")
 
 
-def _by_price(endpoint: Endpoint) -> tuple[Decimal, str]:
+def _by_price(endpoint: ProviderEndpoint) -> tuple[Decimal, str]:
     usd = Tariff(endpoint.rates).usd(0, counts(TYPICAL_REQUEST)) if endpoint.rates else Decimal(0)
     return usd, endpoint.tag
 

@@ -4,10 +4,10 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from decimal import Decimal
 
-from pricing.card import RateCard
-from pricing.charges import known_sum
-from pricing.rates import plain
 from twentyfold.costs import CostLine, UsageLine
+from twentyfold.pricing.card import RateCard
+from twentyfold.pricing.charges import known_sum
+from twentyfold.pricing.rates import plain
 
 NO_REQUESTS = "agent: cost unknown, no request of the agent's was recorded"
 

@@ -3,8 +3,8 @@
 from decimal import Decimal
 from typing import Literal
 
-from pricing.rates import CLASSES, Rate, Rates, Tariff
-from pricing.snapshot import Quote, Snapshot
+from twentyfold.pricing.rates import CLASSES, Rate, Rates, Tariff
+from twentyfold.pricing.snapshot import Quote, Snapshot
 from twentyfold.schema import Record
 
 
@@ -23,14 +23,14 @@ class ModelChange(Record):
     rates: list[RateChange]
 
 
-class Difference(Record):
+class SnapshotDifference(Record):
     format: int = 1
     before: dict[str, str]
     after: dict[str, str]
     models: dict[str, ModelChange]
 
 
-def difference(before: Snapshot, after: Snapshot) -> Difference:
+def difference(before: Snapshot, after: Snapshot) -> SnapshotDifference:
     models = {}
     for name in sorted(before.models | after.models):
         old, new = before.models.get(name), after.models.get(name)
@@ -42,7 +42,7 @@ def difference(before: Snapshot, after: Snapshot) -> Difference:
                 endpoint_after=_endpoint(new),
                 rates=rates,
             )
-    return Difference(before=before.pin(), after=after.pin(), models=models)
+    return SnapshotDifference(before=before.pin(), after=after.pin(), models=models)
 
 
 def _endpoint(quote: Quote | None) -> str | None:

@@ -5,8 +5,8 @@ from decimal import Decimal
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
-from pricing.rates import Rates, plain
-from pricing.snapshot import Endpoint
+from twentyfold.pricing.rates import Rates, plain
+from twentyfold.pricing.snapshot import ProviderEndpoint
 from twentyfold.schema import Json
 
 _CLASS_OF = {
@@ -81,8 +81,8 @@ class Offer(BaseModel):
     pricing: Json = None
 
 
-def read_offer(offer: Offer) -> Endpoint:
-    endpoint = Endpoint(
+def read_offer(offer: Offer) -> ProviderEndpoint:
+    endpoint = ProviderEndpoint(
         tag=offer.tag,
         provider=offer.provider_name or "",
         quantization=offer.quantization,
@@ -113,7 +113,7 @@ def _failed_tests(offer: Offer) -> dict[str, str]:
     return failed
 
 
-def _fill_rates(endpoint: Endpoint, pricing: _Pricing) -> None:
+def _fill_rates(endpoint: ProviderEndpoint, pricing: _Pricing) -> None:
     discount = pricing.discount or Decimal(0)
     if discount >= 1:
         raise ValueError("a discount of 100% cannot be reversed")

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from pricing.table import Table, read_rows
+from twentyfold.pricing.table import PublishedTable, read_rows
 
 SOURCE = "huggingface.co/blog/microsoft/thinkingbox, 2026-10-03; prices as of 2026-09-20"
 DOMAIN_TASKS = {
@@ -16,7 +16,7 @@ TASKS = sum(DOMAIN_TASKS.values())
 REPEATS = 20
 
 
-def published_table() -> Table:
+def published_table() -> PublishedTable:
     """All published rows. `published_table().find("gpt-5.4")` looks one up."""
     rows = read_rows(Path(__file__).parent / "data" / "published.csv")
-    return Table(SOURCE, TASKS, REPEATS, rows, DOMAIN_TASKS)
+    return PublishedTable(SOURCE, TASKS, REPEATS, rows, DOMAIN_TASKS)

@@ -3,10 +3,10 @@
 from collections.abc import Mapping, Sequence
 from datetime import date
 
-from pricing.choice import choose
-from pricing.offers import read_offer
-from pricing.replies import Reply
-from pricing.snapshot import Quote, Snapshot
+from twentyfold.pricing.choice import choose
+from twentyfold.pricing.offers import read_offer
+from twentyfold.pricing.replies import Reply
+from twentyfold.pricing.snapshot import Quote, Snapshot
 
 
 def refreshed(

@@ -11,10 +11,10 @@ import httpx
 from pydantic import BaseModel, ValidationError
 from tenacity import retry, retry_if_exception_type, stop_after_attempt, wait_exponential
 
-from pricing.offers import Offer
-from twentyfold.documents import read_text
 from twentyfold.errors import BadInput, TwentyfoldError
+from twentyfold.pricing.offers import Offer
 from twentyfold.schema import Json
+from twentyfold.yaml_file import read_text
 
 OPENROUTER = "https://openrouter.ai/api/v1"
 _MODEL_ID = re.compile(r"~?\w[\w.-]*/\w[\w.:-]*", re.ASCII)

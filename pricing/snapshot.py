@@ -7,17 +7,17 @@ from typing import Literal
 
 from pydantic import Field
 
-from pricing.rates import Rates
-from pricing.settings import PricingSettings
-from twentyfold.documents import read_text
 from twentyfold.errors import BadInput
+from twentyfold.pricing.rates import Rates
+from twentyfold.pricing.settings import PricingSettings
 from twentyfold.schema import Json, Record, digest
 from twentyfold.store.files import parse, replacing
+from twentyfold.yaml_file import read_text
 
 SHIPPED = Path(__file__).parent / "data" / "snapshot.json"
 
 
-class Endpoint(Record):
+class ProviderEndpoint(Record):
     """One provider's offer of a model."""
 
     tag: str
@@ -43,12 +43,12 @@ class Quote(Record):
     reason: str = ""
     """Why this endpoint was taken, or why there are no rates."""
     adjustments: list[str] = []
-    endpoints: list[Endpoint] = []
+    endpoints: list[ProviderEndpoint] = []
     wish: str | None = None
     """The user's choice of endpoint, if that overrode the rule."""
 
     @property
-    def taken(self) -> Endpoint | None:
+    def taken(self) -> ProviderEndpoint | None:
         same = (e for e in self.endpoints if (e.tag, e.rates) == (self.endpoint, self.rates))
         return next(same, None)
 

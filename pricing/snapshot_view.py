@@ -1,8 +1,8 @@
 """A snapshot, or the difference between two, as a document."""
 
-from pricing.difference import Difference
-from pricing.rates import CLASSES, Rates, tier_name
-from pricing.snapshot import Endpoint, Quote, Snapshot
+from twentyfold.pricing.difference import SnapshotDifference
+from twentyfold.pricing.rates import CLASSES, Rates, tier_name
+from twentyfold.pricing.snapshot import ProviderEndpoint, Quote, Snapshot
 from twentyfold.report.document import Block, Column, Document, Notice, Section, Table, Text
 from twentyfold.report.numbers import Number
 
@@ -57,7 +57,7 @@ def _rates_table(priced: dict[str, Rates]) -> Table:
 def _endpoints_table(quote: Quote) -> Table:
     shown = ("input", "cache_read", "output")
 
-    def row(endpoint: Endpoint) -> list[str | Number]:
+    def row(endpoint: ProviderEndpoint) -> list[str | Number]:
         verdict = "; ".join(endpoint.rejected.values())
         verdict = f"rejected: {verdict}" if verdict else "eligible"
         return [
@@ -67,10 +67,10 @@ def _endpoints_table(quote: Quote) -> Table:
         ]
 
     columns = [Column(name.replace("_", " "), "rate") for name in shown]
-    return Table(["Endpoint", *columns, "Outcome"], [row(e) for e in quote.endpoints])
+    return Table(["ProviderEndpoint", *columns, "Outcome"], [row(e) for e in quote.endpoints])
 
 
-def difference_document(difference: Difference) -> Document:
+def difference_document(difference: SnapshotDifference) -> Document:
     rows: list[list[str | Number]] = []
     notices: list[Block] = []
     for name, model in difference.models.items():

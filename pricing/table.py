@@ -10,8 +10,8 @@ from decimal import Decimal
 from difflib import get_close_matches
 from pathlib import Path
 
-from twentyfold.documents import read_text
 from twentyfold.errors import BadInput
+from twentyfold.yaml_file import read_text
 
 COUNTS = ("tasks_solved_once", "tasks_20_of_20")
 DOLLARS = ("campaign_cost_usd", "cost_per_success_usd", "cost_per_dependable_usd")
@@ -38,7 +38,7 @@ class Row:
 
 
 @dataclass(frozen=True)
-class Table:
+class PublishedTable:
     source: str
     tasks: int
     repeats: int

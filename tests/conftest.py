@@ -16,7 +16,7 @@ def anyio_backend():
 @pytest.fixture(scope="session")
 def prefect_api(tmp_path_factory):
     """One real Prefect server, as each takes many seconds to start. It sets PREFECT_API_URL."""
-    from flows.running.prefect_server import prefect_server
+    from twentyfold.flows.server import prefect_server
 
     with prefect_server(tmp_path_factory.mktemp("prefect")) as url:
         yield url

@@ -2,7 +2,6 @@
 
 import hashlib
 import os
-import subprocess
 from pathlib import Path
 
 _SKIPPED_FOLDERS = {"__pycache__", "node_modules", "venv"}
@@ -32,12 +31,3 @@ def _skipped(folder: Path) -> bool:
     built = name == "build" and (folder.parent / "pyproject.toml").exists()
     installed = name.endswith(".egg-info") or (folder / "pyvenv.cfg").exists()
     return name.startswith(".") or name in _SKIPPED_FOLDERS or built or installed
-
-
-def git(folder: Path, *arguments: str) -> str | None:
-    """The output of a git command, or None if it fails."""
-    try:
-        done = subprocess.run(["git", "-C", str(folder), *arguments], capture_output=True)
-    except FileNotFoundError:
-        return None
-    return done.stdout.decode(errors="replace").rstrip("\n") if done.returncode == 0 else None

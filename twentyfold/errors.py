@@ -11,7 +11,7 @@ TwentyfoldError
 from enum import StrEnum
 
 
-class Trouble(StrEnum):
+class ErrorKind(StrEnum):
     """The kinds of trouble a trial can meet."""
 
     EMPTY_REPLY = "empty_reply"
@@ -58,7 +58,7 @@ class Stopped(TwentyfoldError):
 
 
 class TrialError(TwentyfoldError):
-    def __init__(self, kind: Trouble, message: str) -> None:
+    def __init__(self, kind: ErrorKind, message: str) -> None:
         super().__init__(kind, message)
         self.kind = kind
         self.message = message

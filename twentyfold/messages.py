@@ -6,7 +6,7 @@ from typing import Literal, Protocol, TypeAlias
 
 from pydantic import Field
 
-from twentyfold.errors import Trouble
+from twentyfold.errors import ErrorKind
 from twentyfold.schema import Json, Record
 
 Role: TypeAlias = Literal["agent", "user", "judge"]
@@ -65,7 +65,7 @@ class Request(Record):
 
     role: Role
     usage: Usage | None = None
-    trouble: Trouble | None = None
+    trouble: ErrorKind | None = None
     model: str | None = None
     provider: str | None = None
     billed_usd: Decimal | None = None

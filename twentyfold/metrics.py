@@ -3,7 +3,7 @@
 from twentyfold.schema import Record
 
 
-class Rates(Record):
+class PassRates(Record):
     """Pass rates of a model, or of a model in one domain. Errors count as unsuccessful."""
 
     tasks: int
@@ -28,7 +28,7 @@ class Rates(Record):
     signatures: dict[str, int] = {}
 
 
-class ModelMetrics(Rates):
+class ModelMetrics(PassRates):
     labels: list[str] = []
     """Any of: scripted, scripted user, estimated cost, state-only, imported, served,
     stop-on-failure, incomplete."""
@@ -50,7 +50,7 @@ class ModelMetrics(Rates):
     """Failed trials with at least one effect of each kind."""
     weak_graders: dict[str, int] = {}
     """Failed trials that each weak grader would have passed."""
-    domains: dict[str, Rates] = {}
+    domains: dict[str, PassRates] = {}
 
 
 class Metrics(Record):

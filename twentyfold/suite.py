@@ -156,7 +156,7 @@ class TableRules:
 
 
 @dataclass(frozen=True)
-class Comparison:
+class StateComparison:
     """The three states that effects come from. Only the tables in `rules` are compared."""
 
     start: Tables
@@ -224,7 +224,7 @@ class Suite(Protocol):
         """A fresh backend. Search replies already in `searches` are replayed, new ones appended."""
         ...
 
-    async def compare(self, task: Task, start: Json, final: Json) -> Comparison | None:
+    async def compare(self, task: Task, start: Json, final: Json) -> StateComparison | None:
         """Two results of `Session.state` as tables; None if the suite states no expected rows."""
         ...
 

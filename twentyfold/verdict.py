@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, Literal, Protocol, TypeAlias
 
-from twentyfold.errors import Trouble
+from twentyfold.errors import ErrorKind
 from twentyfold.messages import Request
 from twentyfold.schema import Json, Record
 
@@ -56,7 +56,7 @@ class ErrorLine(Record):
     task: str
     domain: str
     repeat: int
-    kind: Trouble
+    kind: ErrorKind
     message: str
 
 

@@ -6,11 +6,11 @@ from typing import TypeAlias
 
 import time_machine
 
-from judges.audit import mutants, order
-from judges.audit.findings import Finding, Kind, TaskAudit
-from judges.audit.stage import Play, Readers, Stage, Write
-from judges.effects import effects
-from twentyfold.errors import BadInput, TrialError, Trouble
+from twentyfold.errors import BadInput, ErrorKind, TrialError
+from twentyfold.judges.audit import mutants, order
+from twentyfold.judges.audit.findings import Kind, TaskAudit, TaskFinding
+from twentyfold.judges.audit.reference_runner import Play, Readers, ReferenceRunner, ReferenceWrite
+from twentyfold.judges.effects import effects
 from twentyfold.schema import Json
 from twentyfold.secrets import redact
 from twentyfold.suite import Baseline, Suite, Task, ToolResult
@@ -35,7 +35,7 @@ class Auditor:
     def __init__(self, suite: Suite) -> None:
         self._suite = suite
         self._readers = Readers()
-        self._errors_in_a_row: dict[str, list[tuple[Trouble, str]]] = {}
+        self._errors_in_a_row: dict[str, list[tuple[ErrorKind, str]]] = {}
 
     async def audit(self, task: Task) -> TaskAudit:
         report = TaskAudit(task=task.id)
@@ -57,13 +57,13 @@ class Auditor:
 
 class _Audit:
     def __init__(self, suite: Suite, task: Task, baseline: Baseline, report: TaskAudit) -> None:
-        self._stage = Stage(suite, task, baseline)
+        self._runner = ReferenceRunner(suite, task, baseline)
         self._task = task
         self._report = report
         self._large = len(repr(baseline.state)) > LARGE_STATE_CHARS
 
     async def run(self, readers: Readers) -> None:
-        reference, writes = await self._stage.rehearse(readers)
+        reference, writes = await self._runner.rehearse(readers)
         try:
             sound = await self._reference_passes(reference)
         except BadInput as refusal:
@@ -76,14 +76,14 @@ class _Audit:
             return
         await self._time_and_chance(reference)
         if sound:
-            creates = await order.creates(self._stage, writes)
+            creates = await order.creates(self._runner, writes)
             await self._mutants(reference, writes, creates)
             await self._swaps(reference, creates)
 
     def _found(self, kind: Kind, summary: str, **evidence: Json) -> None:
         intended = self._task.intended.get(kind)
         self._report.findings.append(
-            Finding(
+            TaskFinding(
                 task=self._task.id, kind=kind, summary=summary, evidence=evidence, intended=intended
             )
         )
@@ -97,15 +97,15 @@ class _Audit:
 
     async def _reference_passes(self, reference: Play) -> bool:
         try:
-            verdict = await self._stage.grade(reference)
+            verdict = await self._runner.grade(reference)
         except TrialError as error:
-            if error.kind is not Trouble.BROKEN_CHECK:
+            if error.kind is not ErrorKind.BROKEN_CHECK:
                 raise
             self._found("reference_fails", error.message, error=error.message)
             return False
         errors = [index for index, result in enumerate(reference.results) if result.is_error]
         # A suite's own test alone decides, even where a reference call is turned down.
-        if errors and self._stage.suite.checker(self._task) is None:
+        if errors and self._runner.suite.checker(self._task) is None:
             answer = reference.results[errors[0]].text[:500]
             summary = f"{self._name(errors[0])} returns an error: {answer}"
             self._found("reference_fails", summary, call=self._call(errors[0]), answer=answer)
@@ -121,14 +121,14 @@ class _Audit:
     async def _verdict(self, play: Play) -> Verdict | None:
         """None where the suite's own test breaks, which is neither a pass nor a fail."""
         try:
-            return await self._stage.grade(play)
+            return await self._runner.grade(play)
         except TrialError as error:
-            if error.kind is not Trouble.BROKEN_CHECK:
+            if error.kind is not ErrorKind.BROKEN_CHECK:
                 raise
             return None
 
     async def _idle(self) -> None:
-        verdict = await self._verdict(self._stage.idle())
+        verdict = await self._verdict(self._runner.idle())
         if verdict and verdict.passed:
             rubrics = [rubric.question for rubric in verdict.rubrics]
             summary = "an agent that only says goodbye passes"
@@ -138,17 +138,17 @@ class _Audit:
 
     async def _time_and_chance(self, reference: Play) -> None:
         """One run with both clocks moved clears most tasks. Only the others need telling apart."""
-        today = self._stage.clock or datetime.now(UTC)
+        today = self._runner.clock or datetime.now(UTC)
         dates = [today + OTHER_DATE, today - OTHER_DATE]
         with time_machine.travel(datetime.now(UTC) + OTHER_DATE):
-            later = await self._stage.replay(dates[0])
+            later = await self._runner.replay(dates[0])
         if await self._difference(reference, later) is None:
             del dates[0]
         elif not await self._repeatable(reference):
             return
         for clock in dates:
             if found := self._other_answer(
-                reference, await self._stage.replay(clock, read_state=False)
+                reference, await self._runner.replay(clock, read_state=False)
             ):
                 both = [str(today.date()), str(clock.date())]
                 self._found("clock_dependent", f"{found[0]} on {both[1]}", dates=both, **found[1])
@@ -156,14 +156,14 @@ class _Audit:
 
     async def _repeatable(self, reference: Play) -> bool:
         with time_machine.travel(datetime.now(UTC) + OTHER_DATE):
-            later = await self._stage.replay()
+            later = await self._runner.replay()
         moved = await self._difference(reference, later)
         if moved is None:
             return True
-        again = await self._difference(reference, await self._stage.replay())
+        again = await self._difference(reference, await self._runner.replay())
         if again:
             self._found("nondeterministic", f"on a second run, {again[0]}", **again[1])
-        elif self._stage.clock is None:
+        elif self._runner.clock is None:
             self._found("clock_dependent", f"no clock is pinned; later, {moved[0]}", **moved[1])
         else:
             # Also under the second kind, so that accepting the suite's clock does not hide this.
@@ -190,14 +190,14 @@ class _Audit:
         """None if the states agree in all that is graded. Without tables, every byte counts."""
         if one.state == other.state:
             return None
-        both = await self._stage.between(one.state, other.state)
+        both = await self._runner.between(one.state, other.state)
         return [] if both is None else effects(both) or None
 
     async def _mutants(
-        self, reference: Play, writes: Sequence[Write], creates: Sequence[order.Create]
+        self, reference: Play, writes: Sequence[ReferenceWrite], creates: Sequence[order.Create]
     ) -> None:
         calls, indexes = self._task.reference, [write.index for write in writes]
-        values = mutants.changed_values(self._task, indexes, self._stage.baseline.tools)
+        values = mutants.changed_values(self._task, indexes, self._runner.baseline.tools)
         for mutant in [
             *map(mutants.dropped, indexes),
             *(mutants.repeated(create.index, calls[create.index]) for create in creates),
@@ -221,14 +221,14 @@ class _Audit:
                 )
 
     async def _play_mutant(
-        self, mutant: mutants.Mutant, reference: Play, writes: Sequence[Write]
+        self, mutant: mutants.Mutant, reference: Play, writes: Sequence[ReferenceWrite]
     ) -> Play | None:
         """None if the tool turns the mutation down, which leaves the grader nothing to catch."""
         if not mutant.instead and mutant.index == writes[-1].index:
             return reference.without(writes[-1])
         calls = self._task.reference
         writers = {calls[write.index].tool for write in writes}
-        async with self._stage.open() as player:
+        async with self._runner.open() as player:
             for index, call in enumerate(calls):
                 if index != mutant.index:
                     skipped = self._large and call.tool not in writers
@@ -241,7 +241,7 @@ class _Audit:
 
     async def _swaps(self, reference: Play, creates: Sequence[order.Create]) -> None:
         for first, second in order.pairs(creates, across_tables=not self._large)[:MAX_SWAPS]:
-            play = await order.swapped(self._stage, reference, first, second)
+            play = await order.swapped(self._runner, reference, first, second)
             verdict = await self._verdict(play) if play else None
             if verdict and not verdict.passed:
                 self._found(

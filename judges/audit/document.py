@@ -2,8 +2,8 @@
 
 from collections import Counter
 
-from judges.audit.findings import CheckReport, Finding
-from judges.values import as_text
+from twentyfold.judges.audit.findings import CheckReport, TaskFinding
+from twentyfold.judges.values import as_text
 from twentyfold.report.document import Block, Document, Notice, Section, Text
 
 _SHOWN_EFFECTS = 3
@@ -29,7 +29,7 @@ def as_document(report: CheckReport) -> Document:
     return Document(title="Suite check", subtitle=subtitle, sections=sections)
 
 
-def _lines(finding: Finding) -> list[Block]:
+def _lines(finding: TaskFinding) -> list[Block]:
     details = [" ".join(answer.split()) for answer in finding.evidence.get("answers", [])]
     for effect in finding.evidence.get("effects", [])[:_SHOWN_EFFECTS]:
         place = " ".join(filter(None, (effect[part] for part in ("table", "key", "field"))))

@@ -2,7 +2,7 @@
 
 from typing import Literal, TypeAlias
 
-from twentyfold.errors import Trouble
+from twentyfold.errors import ErrorKind
 from twentyfold.schema import Json, Record
 
 Kind: TypeAlias = Literal[
@@ -15,7 +15,7 @@ Kind: TypeAlias = Literal[
 ]
 
 
-class Finding(Record):
+class TaskFinding(Record):
     task: str
     kind: Kind
     summary: str
@@ -26,17 +26,17 @@ class Finding(Record):
 
 class TaskAudit(Record):
     task: str
-    findings: list[Finding] = []
+    findings: list[TaskFinding] = []
     mutants: int = 0
     """Dropped, repeated and changed calls that were graded."""
     has_reference: bool = True
-    error: tuple[Trouble, str] | None = None
+    error: tuple[ErrorKind, str] | None = None
     """The operational error that cut the audit short."""
 
 
 class Unchecked(Record):
     task: str
-    kind: Trouble
+    kind: ErrorKind
     message: str
 
 
@@ -44,8 +44,8 @@ class CheckReport(Record):
     format: int = 1
     tasks: int
     mutants: int
-    findings: list[Finding]
-    intended: list[Finding]
+    findings: list[TaskFinding]
+    intended: list[TaskFinding]
     """Findings that their tasks declare. They do not fail the check."""
     without_reference: list[str]
     """Tasks that fail when idle and list no reference calls, so nothing more could be tried."""

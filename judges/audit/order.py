@@ -5,11 +5,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations
 
-from judges.audit.stage import Play, Stage, Write
-from judges.effects import effects
-from judges.values import as_text
+from twentyfold.judges.audit.reference_runner import Play, ReferenceRunner, ReferenceWrite
+from twentyfold.judges.effects import effects
+from twentyfold.judges.values import as_text
 from twentyfold.schema import Json
-from twentyfold.suite import Call, Comparison, TableRules, Tables
+from twentyfold.suite import Call, StateComparison, TableRules, Tables
 
 
 @dataclass(frozen=True)
@@ -20,11 +20,11 @@ class Create:
     keys: dict[str, set[str]]
 
 
-async def creates(stage: Stage, writes: Sequence[Write]) -> list[Create]:
+async def creates(runner: ReferenceRunner, writes: Sequence[ReferenceWrite]) -> list[Create]:
     """Without tables to look at, any write that made the state longer counts."""
     found = []
     for write in writes:
-        step = await stage.between(write.before, write.after)
+        step = await runner.between(write.before, write.after)
         if step is None:
             if len(repr(write.after)) > len(repr(write.before)):
                 found.append(Create(write.index, {}))
@@ -45,29 +45,31 @@ def pairs(made: Sequence[Create], across_tables: bool) -> list[tuple[Create, Cre
     return shared + [pair for pair in every if across_tables and pair not in shared]
 
 
-async def swapped(stage: Stage, reference: Play, first: Create, second: Create) -> Play | None:
+async def swapped(
+    runner: ReferenceRunner, reference: Play, first: Create, second: Create
+) -> Play | None:
     """The reference with `second` before `first`, if that leaves the same rows under other ids."""
     i, j = first.index, second.index
-    steps = list(range(len(stage.task.reference)))
+    steps = list(range(len(runner.task.reference)))
     second_earlier = [*steps[:i], j, *steps[i:j], *steps[j + 1 :]]
     first_later = [*steps[:i], *steps[i + 1 : j + 1], i, *steps[j + 1 :]]
     for order in [second_earlier] if j == i + 1 else [second_earlier, first_later]:
-        if play := await _reordered(stage, reference, order):
-            both = await stage.between(reference.state, play.state)
+        if play := await _reordered(runner, reference, order):
+            both = await runner.between(reference.state, play.state)
             if both and any(not effects(c) for c in _by_structure(both)):
                 return play
     return None
 
 
-async def _reordered(stage: Stage, reference: Play, order: list[int]) -> Play | None:
+async def _reordered(runner: ReferenceRunner, reference: Play, order: list[int]) -> Play | None:
     """None if a call needed one that now comes later. Calls use the ids they are given now."""
-    whole = await stage.between(stage.baseline.state, reference.state)
+    whole = await runner.between(runner.baseline.state, reference.state)
     assert whole
     generated = {key for table in whole.rules for key in _new_keys(whole, whole.final, table)}
     renamed: dict[str, Json] = {}
-    async with stage.open() as player:
+    async with runner.open() as player:
         for index in order:
-            call, usual = stage.task.reference[index], reference.results[index]
+            call, usual = runner.task.reference[index], reference.results[index]
             result = await player.call(Call(call.tool, _renamed(call.arguments, renamed, "")))
             if result.is_error and not usual.is_error:
                 return None
@@ -77,7 +79,7 @@ async def _reordered(stage: Stage, reference: Play, order: list[int]) -> Play | 
         return await player.finish()
 
 
-def _by_structure(both: Comparison) -> Iterator[Comparison]:
+def _by_structure(both: StateComparison) -> Iterator[StateComparison]:
     """The comparison with every new key taken as generated, and guesses at what refers to it."""
     states = (both.expected[0], both.final)
     new = {t: _new_keys(both, states[0], t) | _new_keys(both, states[1], t) for t in both.rules}
@@ -119,7 +121,7 @@ def _keys(tables: Tables, table: str, rule: TableRules) -> set[str]:
     return {as_text(row.get(rule.key[0])) for row in rows}
 
 
-def _new_keys(comparison: Comparison, tables: Tables, table: str) -> set[str]:
+def _new_keys(comparison: StateComparison, tables: Tables, table: str) -> set[str]:
     rule = comparison.rules[table]
     return _keys(tables, table, rule) - _keys(comparison.start, table, rule)
 

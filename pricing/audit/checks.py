@@ -4,14 +4,14 @@ from collections.abc import Iterator, Sequence
 from datetime import date
 from typing import Literal
 
-from pricing.audit.ledger import Ledger, Statement
-from pricing.audit.record import BillCheck, Finding, Money, RateCheck
-from pricing.audit.reference import close
-from pricing.card import Price, RateCard
-from pricing.charges import Billing
-from pricing.rates import plain, tier_name
 from twentyfold.messages import Role
 from twentyfold.metrics import ModelMetrics
+from twentyfold.pricing.audit.record import BillCheck, Money, PricingFinding, RateCheck
+from twentyfold.pricing.audit.reference import close
+from twentyfold.pricing.audit.token_counts import Statement, TokenCounts
+from twentyfold.pricing.card import Price, RateCard
+from twentyfold.pricing.charges import Billing
+from twentyfold.pricing.rates import plain, tier_name
 from twentyfold.report.numbers import counted, usd
 
 STALE_DAYS = 60
@@ -19,8 +19,8 @@ STALE_DAYS = 60
 
 def _finding(
     check: str, subject: str, message: str, level: Literal["problem", "warning", "note"] = "warning"
-) -> Finding:
-    return Finding(level=level, check=check, subject=subject, message=message)
+) -> PricingFinding:
+    return PricingFinding(level=level, check=check, subject=subject, message=message)
 
 
 def rate_day(price: Price, card: RateCard) -> date:
@@ -30,7 +30,7 @@ def rate_day(price: Price, card: RateCard) -> date:
 
 def price_findings(
     price: Price, card: RateCard, checks: Sequence[RateCheck], today: date
-) -> Iterator[Finding]:
+) -> Iterator[PricingFinding]:
     if price.rates is None:
         yield _finding("no_rate", price.place, f"cost unknown, {price.reason}")
         return
@@ -56,7 +56,7 @@ def price_findings(
         yield _finding("genai_prices", price.place, message, "note")
 
 
-def total_findings(name: str, money: Money, stored: ModelMetrics) -> Iterator[Finding]:
+def total_findings(name: str, money: Money, stored: ModelMetrics) -> Iterator[PricingFinding]:
     for key, ours in (("cost_usd", money.agent_usd), ("bill_usd", money.bill_usd)):
         theirs = getattr(stored, key)
         if ours is None or theirs is None:
@@ -76,10 +76,12 @@ def total_findings(name: str, money: Money, stored: ModelMetrics) -> Iterator[Fi
             yield _finding("assumed_rate", name, f"{role}: no {used} rate, so charged as {rate}")
 
 
-def usage_findings(name: str, ledger: Ledger, prices: dict[Role, Price]) -> Iterator[Finding]:
-    if ("agent", False) not in ledger.accounts:
+def usage_findings(
+    name: str, token_counts: TokenCounts, prices: dict[Role, Price]
+) -> Iterator[PricingFinding]:
+    if ("agent", False) not in token_counts.accounts:
         yield _finding("missing_usage", name, "cost unknown, no request of the agent's is recorded")
-    for (role, replaced), account in ledger.accounts.items():
+    for (role, replaced), account in token_counts.accounts.items():
         who = f"{role}, in replaced attempts" if replaced else role
         if missing := account.kinds[Billing.NO_USAGE]:
             message = f"{who}: cost unknown, {counted(missing, 'request')} answered without usage"
@@ -87,7 +89,7 @@ def usage_findings(name: str, ledger: Ledger, prices: dict[Role, Price]) -> Iter
         if lost := account.kinds[Billing.UNANSWERED]:
             message = f"{who}: {counted(lost, 'request')} got no answer and may have been billed"
             yield _finding("unanswered", name, message)
-    for role, statement in sorted(ledger.statements.items()):
+    for role, statement in sorted(token_counts.statements.items()):
         if mixed := _mixed(statement, prices.get(role)):
             yield _finding("mixed_endpoints", name, f"{role}: {mixed}")
 
@@ -108,9 +110,9 @@ def _mixed(statement: Statement, price: Price | None) -> str | None:
 
 
 def bill_checks(
-    name: str, ledger: Ledger, prices: dict[Role, Price]
-) -> Iterator[tuple[BillCheck, Finding | None]]:
-    for role, statement in sorted(ledger.statements.items()):
+    name: str, token_counts: TokenCounts, prices: dict[Role, Price]
+) -> Iterator[tuple[BillCheck, PricingFinding | None]]:
+    for role, statement in sorted(token_counts.statements.items()):
         if not len(statement.tokens.rows):
             continue
         price, billed = prices.get(role), statement.billed_usd

@@ -3,19 +3,19 @@
 from collections.abc import Sequence
 from datetime import date
 
-from pricing.audit import checks, scenarios
-from pricing.audit.entrant import Entrant
-from pricing.audit.questions import PriceChange, RateOverride, require_priced
-from pricing.audit.ranking import both_frontiers, what_if, with_standings
-from pricing.audit.record import Audit, Figures, WhatIf
-from pricing.audit.reference import rate_checks
-from pricing.audit.resample import RESAMPLES, frontier_shares
-from pricing.audit.scenarios import Case, Scenario
-from pricing.card import RateCard
-from pricing.frontier import contenders
-from pricing.rates import Rates
-from pricing.snapshot import Snapshot
 from twentyfold.messages import Role
+from twentyfold.pricing.audit import checks, scenarios
+from twentyfold.pricing.audit.audited_model import AuditedModel
+from twentyfold.pricing.audit.questions import PriceChange, RateOverride, require_priced
+from twentyfold.pricing.audit.ranking import both_frontiers, what_if, with_standings
+from twentyfold.pricing.audit.record import Audit, Figures, WhatIf
+from twentyfold.pricing.audit.reference import rate_checks
+from twentyfold.pricing.audit.resample import RESAMPLES, frontier_shares
+from twentyfold.pricing.audit.scenarios import PricedRole, PriceScenario
+from twentyfold.pricing.card import RateCard
+from twentyfold.pricing.frontier import contenders
+from twentyfold.pricing.rates import Rates
+from twentyfold.pricing.snapshot import Snapshot
 from twentyfold.store.files import read_json
 from twentyfold.store.results import Results
 
@@ -34,11 +34,11 @@ def audit_result(
     for subject in [o.subject for o in overrides] + [c.subject for c in changes]:
         require_priced(subject, [name for name, p in subjects.items() if p and p.rates])
     field = contenders(metrics.models)
-    entrants = {
-        name: Entrant(results.model(name), stored, contends=name in field)
+    audited_models = {
+        name: AuditedModel(results.model(name), stored, contends=name in field)
         for name, stored in metrics.models.items()
     }
-    models = {name: entrant.figures(_rates(card, name)) for name, entrant in entrants.items()}
+    models = {name: audited.figures(_rates(card, name)) for name, audited in audited_models.items()}
     frontier, dependable = both_frontiers(models)
     asked = [
         *scenarios.STANDARD,
@@ -52,13 +52,15 @@ def audit_result(
         dependable_frontier=dependable,
         models=with_standings(models),
         findings=[],
-        what_if=[_what_if(scenario, card, entrants, models) for scenario in asked],
-        money={name: e.ledger.money(_rates(card, name)) for name, e in entrants.items()},
+        what_if=[_what_if(scenario, card, audited_models, models) for scenario in asked],
+        money={
+            name: e.token_counts.money(_rates(card, name)) for name, e in audited_models.items()
+        },
         prices=card.all_prices(),
         estimated=[name for name, m in metrics.models.items() if "estimated cost" in m.labels],
     )
-    _check(audit, card, entrants, today)
-    _resample(audit, card, entrants)
+    _check(audit, card, audited_models, today)
+    _resample(audit, card, audited_models)
     return audit
 
 
@@ -67,16 +69,19 @@ def _rates(card: RateCard, name: str) -> dict[Role, Rates | None]:
 
 
 def _what_if(
-    scenario: Scenario, card: RateCard, entrants: dict[str, Entrant], before: dict[str, Figures]
+    scenario: PriceScenario,
+    card: RateCard,
+    audited_models: dict[str, AuditedModel],
+    before: dict[str, Figures],
 ) -> WhatIf:
     after, agents = {}, {}
-    for name, entrant in entrants.items():
+    for name, audited in audited_models.items():
         answers = {
-            role: scenario.answer(Case(name, role, price, entrant.ledger))
+            role: scenario.answer(PricedRole(name, role, price, audited.token_counts))
             for role, price in card.prices(name).items()
         }
         rates = {role: answer.rates for role, answer in answers.items()}
-        after[name] = entrant.figures(rates, all_roles=scenario.all_roles)
+        after[name] = audited.figures(rates, all_roles=scenario.all_roles)
         if "agent" in answers:
             agents[name] = answers["agent"]
     outcome = what_if(scenario.name, scenario.description, before, after)
@@ -85,24 +90,26 @@ def _what_if(
     return outcome
 
 
-def _check(audit: Audit, card: RateCard, entrants: dict[str, Entrant], today: date) -> None:
+def _check(
+    audit: Audit, card: RateCard, audited_models: dict[str, AuditedModel], today: date
+) -> None:
     for price in audit.prices:
         compared = rate_checks(price, checks.rate_day(price, card))
         audit.rate_checks += compared
         audit.findings += checks.price_findings(price, card, compared, today)
-    for name, entrant in entrants.items():
+    for name, audited in audited_models.items():
         prices = card.prices(name)
-        audit.findings += checks.total_findings(name, audit.money[name], entrant.metrics)
-        audit.findings += checks.usage_findings(name, entrant.ledger, prices)
-        for check, finding in checks.bill_checks(name, entrant.ledger, prices):
+        audit.findings += checks.total_findings(name, audit.money[name], audited.metrics)
+        audit.findings += checks.usage_findings(name, audited.token_counts, prices)
+        for check, finding in checks.bill_checks(name, audited.token_counts, prices):
             audit.bill_checks.append(check)
             audit.findings += [finding] if finding else []
 
 
-def _resample(audit: Audit, card: RateCard, entrants: dict[str, Entrant]) -> None:
+def _resample(audit: Audit, card: RateCard, audited_models: dict[str, AuditedModel]) -> None:
     by_success, by_dependable = frontier_shares(
         {
-            name: entrants[name].by_task(rates)
+            name: audited_models[name].by_task(rates)
             for name, model in audit.models.items()
             if model.frontier and (rates := _rates(card, name).get("agent"))
         }

@@ -4,14 +4,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from decimal import Decimal
 
-from pricing.audit.questions import PriceChange, require_priced
-from pricing.audit.ranking import both_frontiers, what_if, with_standings
-from pricing.audit.record import Audit, Figures, Finding, WhatIf
-from pricing.frontier import cost_per_dependable_task
-from pricing.table import Row, Table
+from twentyfold.pricing.audit.questions import PriceChange, require_priced
+from twentyfold.pricing.audit.ranking import both_frontiers, what_if, with_standings
+from twentyfold.pricing.audit.record import Audit, Figures, PricingFinding, WhatIf
+from twentyfold.pricing.frontier import cost_per_dependable_task
+from twentyfold.pricing.table import PublishedTable, Row
 
 
-def audit_table(table: Table, changes: Sequence[PriceChange] = ()) -> Audit:
+def audit_table(table: PublishedTable, changes: Sequence[PriceChange] = ()) -> Audit:
     models = {row.model: _figures(row, table) for row in table.rows}
     frontier, dependable = both_frontiers(models)
     return Audit(
@@ -26,7 +26,7 @@ def audit_table(table: Table, changes: Sequence[PriceChange] = ()) -> Audit:
     )
 
 
-def _figures(row: Row, table: Table) -> Figures:
+def _figures(row: Row, table: PublishedTable) -> Figures:
     cost = row.campaign_cost_usd
     share = None if row.pass_at_1 is None else row.pass_at_1 / 100
     figures = Figures(
@@ -61,20 +61,22 @@ def _slack(printed: Decimal) -> Decimal:
     return Decimal(5).scaleb(max(min(int(printed.as_tuple().exponent), 0), -9) - 1)
 
 
-def _findings(row: Row, table: Table) -> Iterator[Finding]:
+def _findings(row: Row, table: PublishedTable) -> Iterator[PricingFinding]:
     for check, message in (*_cost_problems(row, table), *_count_problems(row, table)):
-        yield Finding(level="problem", check=check, subject=row.model, message=message)
+        yield PricingFinding(level="problem", check=check, subject=row.model, message=message)
     if mismatch := _domain_mismatch(row, table):
         # The weights are the benchmark's and not the table's, so this one cannot be certain.
-        yield Finding(level="warning", check="pass_at_1", subject=row.model, message=mismatch)
+        yield PricingFinding(
+            level="warning", check="pass_at_1", subject=row.model, message=mismatch
+        )
     if row.campaign_cost_usd is None and (row.cost_per_success_usd or row.cost_per_dependable_usd):
         message = "no campaign cost is given, so its costs are taken as stated, unchecked"
-        yield Finding(
+        yield PricingFinding(
             level="warning", check="campaign_cost_usd", subject=row.model, message=message
         )
 
 
-def _cost_problems(row: Row, table: Table) -> Iterator[tuple[str, str]]:
+def _cost_problems(row: Row, table: PublishedTable) -> Iterator[tuple[str, str]]:
     """A figure follows when some values that round to the printed ones give it."""
     cost = row.campaign_cost_usd
     if cost is None:
@@ -102,7 +104,7 @@ def _cost_problems(row: Row, table: Table) -> Iterator[tuple[str, str]]:
             yield column, f"{column} is ${stated}, but {derived}"
 
 
-def _count_problems(row: Row, table: Table) -> Iterator[tuple[str, str]]:
+def _count_problems(row: Row, table: PublishedTable) -> Iterator[tuple[str, str]]:
     solved, dependable = row.tasks_solved_once, row.tasks_20_of_20
     for column, count in (("tasks_solved_once", solved), ("tasks_20_of_20", dependable)):
         if count is not None and count > table.tasks:
@@ -123,7 +125,7 @@ def _count_problems(row: Row, table: Table) -> Iterator[tuple[str, str]]:
             yield "pass_at_1", f"pass_at_1 is {row.pass_at_1}%, but {allowed}"
 
 
-def _domain_mismatch(row: Row, table: Table) -> str | None:
+def _domain_mismatch(row: Row, table: PublishedTable) -> str | None:
     weights = table.domain_tasks
     if row.pass_at_1 is None or not weights or weights.keys() != row.domains.keys():
         return None

@@ -5,8 +5,8 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from decimal import Decimal
 
-from pricing.rates import CLASSES
 from twentyfold.errors import BadInput
+from twentyfold.pricing.rates import CLASSES
 
 _NUMBER = r"[0-9]{0,6}\.?[0-9]{1,9}"
 

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from decimal import Decimal
 from typing import TypeAlias
 
-from pricing.audit.record import Figures, ModelAudit, Movement, Standing, WhatIf
-from pricing.frontier import frontier
+from twentyfold.pricing.audit.record import Figures, ModelAudit, Movement, Standing, WhatIf
+from twentyfold.pricing.frontier import frontier
 
 Field: TypeAlias = dict[str, tuple[Decimal, Decimal]]
 

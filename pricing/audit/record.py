@@ -5,9 +5,9 @@ from typing import Annotated, Literal
 
 from pydantic import PlainSerializer
 
-from pricing.card import Price
-from pricing.rates import plain
 from twentyfold.messages import Role
+from twentyfold.pricing.card import Price
+from twentyfold.pricing.rates import plain
 from twentyfold.schema import Record
 
 Exact = Annotated[Decimal, PlainSerializer(plain, when_used="json")]
@@ -16,7 +16,7 @@ Figure = Annotated[Decimal, PlainSerializer(float, when_used="json")]
 """Written as a number, as in metrics.json."""
 
 
-class Finding(Record):
+class PricingFinding(Record):
     level: Literal["problem", "warning", "note"]
     """A problem is a figure that does not follow, and fails the audit."""
     check: str
@@ -120,7 +120,7 @@ class Audit(Record):
     frontier: list[str]
     dependable_frontier: list[str]
     models: dict[str, ModelAudit]
-    findings: list[Finding]
+    findings: list[PricingFinding]
     what_if: list[WhatIf] = []
     money: dict[str, Money] = {}
     prices: list[Price] = []

@@ -6,9 +6,9 @@ from decimal import Decimal
 from genai_prices.data_snapshot import get_snapshot
 from genai_prices.types import ModelInfo, ModelPrice, TieredPrices
 
-from pricing.audit.record import RateCheck
-from pricing.card import Price
-from pricing.rates import Tariff
+from twentyfold.pricing.audit.record import RateCheck
+from twentyfold.pricing.card import Price
+from twentyfold.pricing.rates import Tariff
 
 TOLERANCE = Decimal("0.01")
 _KEYS = {

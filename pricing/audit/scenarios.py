@@ -4,23 +4,23 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
-from pricing.audit.ledger import Ledger
-from pricing.audit.questions import PriceChange, RateOverride
-from pricing.card import Price
-from pricing.choice import choose, eligible
-from pricing.rates import Rates, plain
-from pricing.snapshot import Snapshot
 from twentyfold.messages import Role
+from twentyfold.pricing.audit.questions import PriceChange, RateOverride
+from twentyfold.pricing.audit.token_counts import TokenCounts
+from twentyfold.pricing.card import Price
+from twentyfold.pricing.choice import choose, eligible
+from twentyfold.pricing.rates import Rates, plain
+from twentyfold.pricing.snapshot import Snapshot
 
 
 @dataclass(frozen=True)
-class Case:
+class PricedRole:
     """One role in one model's trials."""
 
     model: str
     role: Role
     price: Price
-    ledger: Ledger
+    token_counts: TokenCounts
 
     @property
     def subject(self) -> str:
@@ -35,33 +35,33 @@ class Answer:
 
 
 @dataclass(frozen=True)
-class Scenario:
+class PriceScenario:
     name: str
     description: str
-    answer: Callable[[Case], Answer]
+    answer: Callable[[PricedRole], Answer]
     all_roles: bool = False
 
 
-def _of_endpoints(answer: Callable[[Case], Answer], case: Case) -> Answer:
+def _of_endpoints(answer: Callable[[PricedRole], Answer], case: PricedRole) -> Answer:
     if case.price.endpoints:
         return answer(case)
     return Answer(case.price.rates, "its price records no endpoints", untested=True)
 
 
-def _discounts_kept(case: Case) -> Answer:
+def _discounts_kept(case: PricedRole) -> Answer:
     taken = case.price.taken
     return Answer(taken.discounted if taken and taken.discounted else case.price.rates)
 
 
-def _quantized_allowed(case: Case) -> Answer:
+def _quantized_allowed(case: PricedRole) -> Answer:
     price = case.price
     endpoint, reason = choose(price.name or "", price.endpoints, price.wish, waived=["quantized"])
     return Answer(endpoint.rates, f"{endpoint.tag}, {reason}") if endpoint else Answer(None, reason)
 
 
-def _extreme(position: int, case: Case) -> Answer:
+def _extreme(position: int, case: PricedRole) -> Answer:
     """By what these very requests would have cost, not by the rule's typical request."""
-    account = case.ledger.accounts.get((case.role, False))
+    account = case.token_counts.accounts.get((case.role, False))
     offers = [(e.tag, e.rates) for e in eligible(case.price.endpoints) if e.rates]
     if not offers:
         return Answer(None, "no endpoint is eligible")
@@ -71,30 +71,30 @@ def _extreme(position: int, case: Case) -> Answer:
     return Answer(rates, tag)
 
 
-def _no_caching(case: Case) -> Answer:
+def _no_caching(case: PricedRole) -> Answer:
     rates = case.price.rates
     return Answer(rates and rates.changed(lambda name, rate: None if "cache" in name else rate))
 
 
 STANDARD = (
-    Scenario("discounts_kept", "discounts are kept", partial(_of_endpoints, _discounts_kept)),
-    Scenario("no_caching", "nothing is cached", _no_caching),
-    Scenario(
+    PriceScenario("discounts_kept", "discounts are kept", partial(_of_endpoints, _discounts_kept)),
+    PriceScenario("no_caching", "nothing is cached", _no_caching),
+    PriceScenario(
         "quantized_allowed",
         "quantized endpoints are allowed",
         partial(_of_endpoints, _quantized_allowed),
     ),
-    Scenario(
+    PriceScenario(
         "cheapest_endpoint",
         "the cheapest eligible endpoint is taken",
         partial(_of_endpoints, partial(_extreme, 0)),
     ),
-    Scenario(
+    PriceScenario(
         "dearest_endpoint",
         "the dearest eligible endpoint is taken",
         partial(_of_endpoints, partial(_extreme, -1)),
     ),
-    Scenario(
+    PriceScenario(
         "user_and_judge",
         "the user and the judge are included",
         lambda case: Answer(case.price.rates),
@@ -103,8 +103,8 @@ STANDARD = (
 )
 
 
-def other_snapshot(snapshot: Snapshot) -> Scenario:
-    def answer(case: Case) -> Answer:
+def other_snapshot(snapshot: Snapshot) -> PriceScenario:
+    def answer(case: PricedRole) -> Answer:
         if case.price.name is None:
             return Answer(case.price.rates, "its price is not from a snapshot", untested=True)
         quote = snapshot.models.get(case.price.name)
@@ -113,24 +113,24 @@ def other_snapshot(snapshot: Snapshot) -> Scenario:
         return Answer(quote.rates, "" if quote.rates else quote.reason)
 
     which = f"{snapshot.date} ({snapshot.hash[:12]})"
-    return Scenario("other_snapshot", f"the snapshot of {which} is used", answer)
+    return PriceScenario("other_snapshot", f"the snapshot of {which} is used", answer)
 
 
-def _for_subject(subject: str, change: Callable[[Rates], Rates], case: Case) -> Answer:
+def _for_subject(subject: str, change: Callable[[Rates], Rates], case: PricedRole) -> Answer:
     rates = case.price.rates
     return Answer(change(rates) if rates and case.subject == subject else rates)
 
 
-def overridden(override: RateOverride) -> Scenario:
+def overridden(override: RateOverride) -> PriceScenario:
     def change(rates: Rates) -> Rates:
         return rates.model_copy(update={override.token_class: override.usd})
 
     said = f"the {override.token_class} rate of {override.subject} is ${plain(override.usd)}"
-    return Scenario("rate_override", said, partial(_for_subject, override.subject, change))
+    return PriceScenario("rate_override", said, partial(_for_subject, override.subject, change))
 
 
-def scaled(change: PriceChange) -> Scenario:
+def scaled(change: PriceChange) -> PriceScenario:
     def scale(rates: Rates) -> Rates:
         return rates.changed(lambda _, rate: rate * change.factor)
 
-    return Scenario("price_change", str(change), partial(_for_subject, change.subject, scale))
+    return PriceScenario("price_change", str(change), partial(_for_subject, change.subject, scale))

@@ -4,9 +4,17 @@ from collections.abc import Iterator
 from decimal import Decimal
 from typing import get_args
 
-from pricing.audit.record import Audit, Charge, Figures, Finding, Money, Standing, WhatIf
-from pricing.rates import plain, tier_name
-from pricing.snapshot_view import source_blocks
+from twentyfold.pricing.audit.record import (
+    Audit,
+    Charge,
+    Figures,
+    Money,
+    PricingFinding,
+    Standing,
+    WhatIf,
+)
+from twentyfold.pricing.rates import plain, tier_name
+from twentyfold.pricing.snapshot_view import source_blocks
 from twentyfold.report import numbers
 from twentyfold.report.blocks import Tone
 from twentyfold.report.document import (
@@ -126,7 +134,7 @@ def _checks(audit: Audit) -> Iterator[Block]:
         )
     elif audit.prices:
         yield Notice("No provider said what it billed, so there is no bill to compare.")
-    levels = get_args(Finding.model_fields["level"].annotation)
+    levels = get_args(PricingFinding.model_fields["level"].annotation)
     for finding in sorted(audit.findings, key=lambda finding: levels.index(finding.level)):
         yield Notice(f"{finding.subject}: {finding.message}.", _TONES[finding.level])
     if audit.holds and audit.prices:

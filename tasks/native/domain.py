@@ -8,27 +8,27 @@ from pathlib import Path
 from sqlalchemy import Connection, MetaData
 from sqlalchemy.exc import SQLAlchemyError
 
-from tasks.native import schema, seeding
-from tasks.native.articles import search_tool
-from tasks.native.folders import DOMAIN_FILE, YAML, files_by_stem, is_incidental
-from tasks.native.format import DomainFile, ExistingDatabase
-from tasks.native.layout import Layout
-from tasks.native.modules import Modules
-from tasks.native.rows import WrittenRow, seed_rows, way_out
-from tasks.native.rules import table_rules
-from tasks.native.server import OwnServer
-from tasks.native.written import children, keep_text
 from twentyfold import bundle
-from twentyfold.documents import load_yaml, read_text
 from twentyfold.errors import BadInput
 from twentyfold.sandbox.sql import Template, cause, is_outage
 from twentyfold.sandbox.sql_state import StateReader
 from twentyfold.sandbox.sql_tools import SqlTool
 from twentyfold.schema import digest
+from twentyfold.tasks.native import schema, seeding
+from twentyfold.tasks.native.articles import search_tool
+from twentyfold.tasks.native.folders import DOMAIN_FILE, YAML, files_by_stem, is_incidental
+from twentyfold.tasks.native.format import DomainFile, ExistingDatabase
+from twentyfold.tasks.native.layout import Layout
+from twentyfold.tasks.native.modules import Modules
+from twentyfold.tasks.native.rows import WrittenRow, seed_rows, way_out
+from twentyfold.tasks.native.rules import table_rules
+from twentyfold.tasks.native.server import OwnServer
+from twentyfold.tasks.native.written import children, keep_text
+from twentyfold.yaml_file import load_yaml, read_text
 
 
 @dataclass(frozen=True)
-class Surroundings:
+class DomainOptions:
     """What params.yaml decides for every domain."""
 
     workspace: Path
@@ -39,7 +39,7 @@ class Surroundings:
 class Outline:
     """What is known of a domain without running any of its code."""
 
-    def __init__(self, folder: Path, surroundings: Surroundings) -> None:
+    def __init__(self, folder: Path, surroundings: DomainOptions) -> None:
         self.folder = folder
         self.document = load_yaml(folder / DOMAIN_FILE)
         if server := children(self.document.root).get("server"):

@@ -2,8 +2,8 @@
 
 import json
 
-from tasks.native.format import DomainFile, TaskFile
-from tasks.native.starter import SCHEMAS
+from twentyfold.tasks.native.format import DomainFile, TaskFile
+from twentyfold.tasks.native.starter import SCHEMAS
 
 _DIALECT = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
 

@@ -6,13 +6,13 @@ from contextlib import AbstractAsyncContextManager, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
-from tasks.native.rows import way_out
-from tasks.native.session import NativeSession
-from tasks.native.task import NativeTask
-from twentyfold.documents import Place
 from twentyfold.errors import BadInput
 from twentyfold.schema import Json
 from twentyfold.suite import Tables
+from twentyfold.tasks.native.rows import way_out
+from twentyfold.tasks.native.session import NativeSession
+from twentyfold.tasks.native.task import NativeTask
+from twentyfold.yaml_file import Place
 
 Opener = Callable[[], AbstractAsyncContextManager[NativeSession]]
 

@@ -10,17 +10,17 @@ from pathlib import Path
 
 import yaml
 
-from tasks.native.written import children, composed
-from twentyfold.documents import MAX_BYTES, MAX_VALUES, load_yaml, read_text
 from twentyfold.errors import BadInput
 from twentyfold.schema import Json
+from twentyfold.tasks.native.written import children, composed
+from twentyfold.yaml_file import MAX_BYTES, MAX_VALUES, load_yaml, read_text
 
 _DELIMITERS = ",;\t|"
 _MAX_TITLE_ROWS = 20
 
 
 @dataclass(frozen=True)
-class Cell:
+class SeedCell:
     value: Json
     text: str | None
     """The spelling, unless the value is a list or a mapping."""
@@ -31,7 +31,7 @@ class Cell:
 class WrittenRow:
     path: Path
     line: int
-    cells: Mapping[str, Cell]
+    cells: Mapping[str, SeedCell]
     delimiter: str | None = None
     """Set for a row of a CSV file."""
 
@@ -48,7 +48,7 @@ def yaml_rows(path: Path, data: list[Json], node: yaml.Node | None) -> Iterator[
         if not isinstance(row, dict):
             raise BadInput(f"{path}:{line}: a row is `column: value` pairs. Write `- {{id: 1}}`.")
         cells = {
-            str(name): Cell(
+            str(name): SeedCell(
                 composed(row[name]),
                 composed(part.value) if isinstance(part, yaml.ScalarNode) else None,
                 part.start_mark.line + 1,
@@ -84,7 +84,7 @@ def _csv_rows(path: Path, columns: Collection[str]) -> Iterator[WrittenRow]:
                 f"{path}:{line}: {len(texts)} cells under {sum(map(bool, header))} column names. "
                 f"Give each column one cell, and quote text that holds {delimiter!r}."
             )
-        yield WrittenRow(path, line, {k: Cell(v, v, line) for k, v in cells.items()}, delimiter)
+        yield WrittenRow(path, line, {k: SeedCell(v, v, line) for k, v in cells.items()}, delimiter)
 
 
 def _records(

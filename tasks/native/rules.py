@@ -4,15 +4,15 @@ from collections.abc import Mapping
 
 from sqlalchemy import MetaData, Table, types
 
-from tasks.native.format import TableSettings
-from tasks.native.rows import way_out
-from twentyfold.documents import Document
 from twentyfold.sandbox.sql_state import stored_type
 from twentyfold.suite import TableRules
+from twentyfold.tasks.native.format import TableSettings
+from twentyfold.tasks.native.rows import way_out
+from twentyfold.yaml_file import YamlFile
 
 
 def table_rules(
-    metadata: MetaData, declared: Mapping[str, TableSettings], document: Document
+    metadata: MetaData, declared: Mapping[str, TableSettings], document: YamlFile
 ) -> dict[str, TableRules]:
     for name in declared:
         if name not in metadata.tables:
@@ -51,7 +51,7 @@ def _rules(table: Table, own: TableSettings, keys: Mapping[str, tuple[str, ...]]
 
 
 def _check(
-    table: Table, own: TableSettings, keys: Mapping[str, tuple[str, ...]], document: Document
+    table: Table, own: TableSettings, keys: Mapping[str, tuple[str, ...]], document: YamlFile
 ) -> None:
     here = ["tables", table.key]
     columns = [str(column.name) for column in table.columns]

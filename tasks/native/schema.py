@@ -14,10 +14,10 @@ from sqlalchemy import NUMERIC, URL, Connection, DateTime, MetaData, inspect, ma
 from sqlalchemy.exc import ArgumentError, SAWarning
 from sqlalchemy.types import NullType
 
-from tasks.native.format import ExistingDatabase
-from twentyfold.documents import Document, read_text
 from twentyfold.errors import BadInput
 from twentyfold.secrets import redact, remember, secret
+from twentyfold.tasks.native.format import ExistingDatabase
+from twentyfold.yaml_file import YamlFile, read_text
 
 _PSQL_GUARD = re.compile(r"^\\(un)?restrict .*$", re.MULTILINE)
 _BEYOND_SCHEMA = re.compile(
@@ -42,7 +42,7 @@ def script_from_file(path: Path) -> str:
 
 
 def script_from_database(
-    source: ExistingDatabase, document: Document, backend: str, workspace: Path
+    source: ExistingDatabase, document: YamlFile, backend: str, workspace: Path
 ) -> str:
     try:
         url = make_url(secret(source.url_env, f"{document.path}: schema.url_env"))

@@ -11,17 +11,17 @@ from sqlalchemy import Connection, MetaData, Table, select, text
 from sqlalchemy.exc import StatementError
 from sqlalchemy.schema import sort_tables_and_constraints
 
-from tasks.native import defaults
-from tasks.native.layout import Layout
-from tasks.native.rows import WrittenRow, way_out
-from tasks.native.values import convert
 from twentyfold.errors import BadInput
 from twentyfold.sandbox.sql import cause, is_outage
 from twentyfold.suite import TableRules
+from twentyfold.tasks.native import defaults
+from twentyfold.tasks.native.layout import Layout
+from twentyfold.tasks.native.rows import WrittenRow, way_out
+from twentyfold.tasks.native.values import convert
 
 
 @dataclass(frozen=True)
-class Write:
+class SeedRow:
     """A typed row, to insert or to lay over the row that has its key."""
 
     table: Table
@@ -49,7 +49,7 @@ def plan(
     layout: Layout,
     rows: Mapping[str, Iterable[WrittenRow]],
     clock: datetime | None,
-) -> list[Write]:
+) -> list[SeedRow]:
     """The writes that add `rows` to what the database holds, parents first."""
     writes = []
     for table, _ in sort_tables_and_constraints(list(layout.metadata.tables.values())):
@@ -60,7 +60,7 @@ def plan(
         seen: dict[tuple[Any, ...], int] = {}
         own = []
         for row in rows[table.key]:
-            write = Write(table, _typed(row, table), f"{row.path}:{row.line}")
+            write = SeedRow(table, _typed(row, table), f"{row.path}:{row.line}")
             if write.key in seen:
                 raise BadInput(
                     f"{write.place}: the row on line {seen[write.key]} has the same key. "
@@ -76,7 +76,7 @@ def plan(
 
 
 def _steady(
-    table: Table, writes: list[Write], rules: TableRules | None, clock: datetime | None
+    table: Table, writes: list[SeedRow], rules: TableRules | None, clock: datetime | None
 ) -> None:
     """Fill in defaults that mean `now` from the clock, and refuse other unsteady ones."""
     for column, updates in product(table.columns, (False, True)):
@@ -107,7 +107,7 @@ def _typed(row: WrittenRow, table: Table) -> dict[str, Any]:
     return values
 
 
-def apply(connection: Connection, writes: Sequence[Write], source: Path) -> None:
+def apply(connection: Connection, writes: Sequence[SeedRow], source: Path) -> None:
     """Make the writes and commit them."""
     if not writes:
         return
@@ -127,7 +127,7 @@ def apply(connection: Connection, writes: Sequence[Write], source: Path) -> None
         raise BadInput(f"{source}: the database refused its rows ({cause(error)}).") from None
 
 
-def _in_batches(connection: Connection, writes: Sequence[Write]) -> None:
+def _in_batches(connection: Connection, writes: Sequence[SeedRow]) -> None:
     for (table, updates, _), group in groupby(writes, lambda w: (w.table, w.updates, {*w.values})):
         batch = list(group)
         if updates:
@@ -139,7 +139,7 @@ def _in_batches(connection: Connection, writes: Sequence[Write]) -> None:
         connection.execute(table.insert(), [write.values for write in batch])
 
 
-def _one_by_one(connection: Connection, writes: Sequence[Write]) -> None:
+def _one_by_one(connection: Connection, writes: Sequence[SeedRow]) -> None:
     """Finds the row at fault. One that points at a later row gets that reference last."""
     postponed = []
     for write in writes:
@@ -157,7 +157,7 @@ def _one_by_one(connection: Connection, writes: Sequence[Write]) -> None:
             raise _refusal(connection, write, error)
 
 
-def _attempt(connection: Connection, write: Write) -> StatementError | None:
+def _attempt(connection: Connection, write: SeedRow) -> StatementError | None:
     try:
         with connection.begin_nested():
             write.run(connection)
@@ -168,7 +168,7 @@ def _attempt(connection: Connection, write: Write) -> StatementError | None:
     return None
 
 
-def _refusal(connection: Connection, write: Write, error: StatementError) -> BadInput:
+def _refusal(connection: Connection, write: SeedRow, error: StatementError) -> BadInput:
     if "foreign key" in cause(error).lower():  # SQLite does not say which.
         for link in sorted(write.table.foreign_keys, key=lambda link: link.parent.name):
             value, target = write.values.get(link.parent.key), link.column

@@ -7,12 +7,12 @@ from contextlib import AbstractAsyncContextManager
 from datetime import UTC, datetime
 from pathlib import Path
 
-from tasks.native.format import ServerSettings
 from twentyfold import bundle
-from twentyfold.documents import Document
 from twentyfold.sandbox.connection import Connection, spawned
 from twentyfold.sandbox.sql_state import as_json
 from twentyfold.secrets import secret
+from twentyfold.tasks.native.format import ServerSettings
+from twentyfold.yaml_file import YamlFile
 
 # The rest of our environment may hold model keys, or the address of the real database.
 _INHERITED = ("PATH", "HOME", "USER", "LOGNAME", "LANG", "LC_ALL", "TMPDIR", "JAVA_HOME")
@@ -21,7 +21,7 @@ _OF_THE_TRIAL = re.compile(r"DATABASE_(URL|PATH)|PG(HOST|PORT|USER|PASSWORD|DATA
 
 
 class OwnServer:
-    def __init__(self, settings: ServerSettings, document: Document, python: str) -> None:
+    def __init__(self, settings: ServerSettings, document: YamlFile, python: str) -> None:
         self.settings = settings
         self._document = document
         self._folder = document.path.parent

@@ -6,15 +6,15 @@ from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
 from datetime import datetime
 
-from tasks.native.domain import Domain
-from tasks.native.task import NativeTask
 from twentyfold.errors import BadInput, TrialError
 from twentyfold.messages import Tool
 from twentyfold.sandbox.connection import Connection, connect
-from twentyfold.sandbox.sql import Backend, Database, ScriptError, cause, lost
+from twentyfold.sandbox.sql import Database, ScriptError, SqlBackend, cause, lost
 from twentyfold.sandbox.sql_tools import tool_server
 from twentyfold.schema import Json
 from twentyfold.suite import ToolResult
+from twentyfold.tasks.native.domain import Domain
+from twentyfold.tasks.native.task import NativeTask
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ class NativeSession:
 
 @asynccontextmanager
 async def open_session(
-    task: NativeTask, backend: Backend, clock: datetime | None, timeout: float
+    task: NativeTask, backend: SqlBackend, clock: datetime | None, timeout: float
 ) -> AsyncIterator[NativeSession]:
     domain, outline = task.domain, task.domain.outline
     guests = outline.server.settings.connections if outline.server else 0

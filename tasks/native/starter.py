@@ -11,7 +11,7 @@ SCHEMAS = Path(__file__).with_name("schemas")
 
 def scaffold(folder: Path, name: str) -> list[Path]:
     """Make `folder` the domain `name`, and return the files written. None is overwritten."""
-    from tasks.native.format import NAME
+    from twentyfold.tasks.native.format import NAME
 
     if not re.fullmatch(NAME, name):
         raise BadInput(f"{name!r} cannot name a domain. Use letters, digits, `_` and `-`.")

@@ -9,19 +9,19 @@ from contextlib import AbstractAsyncContextManager
 from datetime import UTC, datetime
 from pathlib import Path
 
-from tasks.native.domain import Domain, Outline, Surroundings
-from tasks.native.folders import BUILTIN, DOMAIN_FILE, domain_folders
-from tasks.native.outcomes import Outcomes, derive
-from tasks.native.session import NativeSession, open_session
-from tasks.native.task import NativeTask, agent_prompt
-from twentyfold.bundle import git
-from twentyfold.errors import BadInput, TrialError, Trouble
+from twentyfold.errors import BadInput, ErrorKind, TrialError
+from twentyfold.git import Git
 from twentyfold.messages import Tool
-from twentyfold.sandbox.sql import Backend
+from twentyfold.sandbox.sql import SqlBackend
 from twentyfold.sandbox.sql_state import as_json
 from twentyfold.sandbox.sqlite import Sqlite
 from twentyfold.schema import Json
-from twentyfold.suite import Baseline, Comparison, SuiteIdentity, SuiteSettings, Task
+from twentyfold.suite import Baseline, StateComparison, SuiteIdentity, SuiteSettings, Task
+from twentyfold.tasks.native.domain import Domain, DomainOptions, Outline
+from twentyfold.tasks.native.folders import BUILTIN, DOMAIN_FILE, domain_folders
+from twentyfold.tasks.native.outcomes import Outcomes, derive
+from twentyfold.tasks.native.session import NativeSession, open_session
+from twentyfold.tasks.native.task import NativeTask, agent_prompt
 
 
 class NativeSuite:
@@ -30,7 +30,7 @@ class NativeSuite:
         builtin = settings.path == "builtin"
         self._root = BUILTIN if builtin else workspace / Path(settings.path).expanduser()
         self._backend_name = "postgresql" if settings.postgres_url_env else "sqlite"
-        surroundings = Surroundings(workspace, self._backend_name, _python(settings, workspace))
+        surroundings = DomainOptions(workspace, self._backend_name, _python(settings, workspace))
         self._outlines = _outlines(self._root, surroundings)
         self._commit = self._release_commit()
         chosen = set(settings.select([i for o in self._outlines for i in o.task_files]))
@@ -63,9 +63,9 @@ class NativeSuite:
         tag = self._settings.release
         if tag is None:
             return None
-        commit = git(self._root, "rev-parse", "--verify", "--quiet", f"refs/tags/{tag}^{{commit}}")
-        same = commit and git(self._root, "diff", "--name-only", commit, "--", ".") == ""
-        if not same or git(self._root, "ls-files", "--others", "--exclude-standard"):
+        commit = Git(self._root).commit_of(f"refs/tags/{tag}")
+        same = commit and Git(self._root).text("diff", "--name-only", commit, "--", ".") == ""
+        if not same or Git(self._root).text("ls-files", "--others", "--exclude-standard"):
             raise BadInput(
                 f"suite.release: {self._root} is not as a git tag {tag!r} has it. "
                 "Check that tag out, or remove suite.release."
@@ -121,11 +121,13 @@ class NativeSuite:
         now = clock.astimezone(UTC) if clock else own.clock
         return open_session(own, self._backend, now, self._settings.tool_timeout)
 
-    async def compare(self, task: Task, start: Json, final: Json) -> Comparison:
+    async def compare(self, task: Task, start: Json, final: Json) -> StateComparison:
         outcomes = await self._derived(task)
         if outcomes.failure:
-            raise TrialError(Trouble.BROKEN_CHECK, str(outcomes.failure))
-        return Comparison(start, final, outcomes.states, self._tasks[task.id].domain.layout.rules)
+            raise TrialError(ErrorKind.BROKEN_CHECK, str(outcomes.failure))
+        return StateComparison(
+            start, final, outcomes.states, self._tasks[task.id].domain.layout.rules
+        )
 
     async def _derived(self, task: Task) -> Outcomes:
         async with self._deriving[task.id]:
@@ -142,7 +144,7 @@ class NativeSuite:
         await self._backend.aclose()
 
 
-def _outlines(root: Path, surroundings: Surroundings) -> list[Outline]:
+def _outlines(root: Path, surroundings: DomainOptions) -> list[Outline]:
     outlines = [Outline(folder, surroundings) for folder in domain_folders(root)]
     if not outlines:
         raise BadInput(
@@ -164,7 +166,7 @@ def _python(settings: SuiteSettings, workspace: Path) -> str:
     return str(workspace.absolute() / Path(python).expanduser()) if "/" in python else python
 
 
-def _backend(settings: SuiteSettings) -> Backend:
+def _backend(settings: SuiteSettings) -> SqlBackend:
     if settings.postgres_url_env is None:
         return Sqlite()
     try:

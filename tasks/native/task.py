@@ -6,15 +6,15 @@ from pathlib import Path
 
 from sqlalchemy import Connection
 
-from tasks.native import seeding
-from tasks.native.domain import Domain
-from tasks.native.format import TaskFile, UserEntry
-from tasks.native.rows import way_out, yaml_rows
-from tasks.native.written import children, composed, keep_text
-from twentyfold.documents import load_yaml
 from twentyfold.messages import DONE
 from twentyfold.schema import digest
 from twentyfold.suite import Call, Fact, Task
+from twentyfold.tasks.native import seeding
+from twentyfold.tasks.native.domain import Domain
+from twentyfold.tasks.native.format import TaskFile, UserEntry
+from twentyfold.tasks.native.rows import way_out, yaml_rows
+from twentyfold.tasks.native.written import children, composed, keep_text
+from twentyfold.yaml_file import load_yaml
 
 AGENT_PROMPT = f"""\
 You are serving a user in a live chat, on behalf of the organisation whose policy follows.
@@ -44,7 +44,7 @@ class NativeTask:
         self._rows = {
             name: list(yaml_rows(path, rows, tables[name])) for name, rows in file.rows.items()
         }
-        self._writes: list[seeding.Write] | None = None
+        self._writes: list[seeding.SeedRow] | None = None
         self.starting_ids: dict[str, list[str]] | None = None
         """By table, the text ids that its trials begin with. Set by the first `set_up`."""
         user = file.user or UserEntry()

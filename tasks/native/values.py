@@ -10,9 +10,9 @@ from uuid import UUID
 from pydantic import TypeAdapter
 from sqlalchemy import types
 
-from tasks.native.rows import Cell
-from twentyfold.documents import MAX_DEPTH
 from twentyfold.sandbox.sql_state import stored_type
+from twentyfold.tasks.native.rows import SeedCell
+from twentyfold.yaml_file import MAX_DEPTH
 
 _YES_NO = dict.fromkeys(("true", "yes", "y", "t", "on", "1"), True) | dict.fromkeys(
     ("false", "no", "n", "f", "off", "0"), False
@@ -22,7 +22,7 @@ _DECIMAL_COMMA = re.compile(r"[-+]?[0-9]+,([0-9]{1,2}|[0-9]{4,})")  # 1,234 coul
 _YEAR_FIRST = re.compile(r"^([0-9]{4})[-/.]([0-9]{1,2})[-/.]([0-9]{1,2})")
 
 
-def convert(cell: Cell, column_type: types.TypeEngine[Any], delimiter: str | None) -> Any:
+def convert(cell: SeedCell, column_type: types.TypeEngine[Any], delimiter: str | None) -> Any:
     """The value to store. ValueError says what the column takes."""
     kind, text = stored_type(column_type), cell.text
     if cell.value is None:
@@ -49,8 +49,8 @@ def convert(cell: Cell, column_type: types.TypeEngine[Any], delimiter: str | Non
     return _other(cell, text.strip(), kind)
 
 
-def _item(value: Any, line: int) -> Cell:
-    return Cell(value, None if isinstance(value, list | dict) else str(value), line)
+def _item(value: Any, line: int) -> SeedCell:
+    return SeedCell(value, None if isinstance(value, list | dict) else str(value), line)
 
 
 def _json(text: str) -> Any:
@@ -98,7 +98,7 @@ def _number(text: str, kind: types.TypeEngine[Any], delimiter: str | None) -> An
     return number
 
 
-def _other(cell: Cell, text: str, kind: types.TypeEngine[Any]) -> Any:
+def _other(cell: SeedCell, text: str, kind: types.TypeEngine[Any]) -> Any:
     example = "true or false"
     try:
         if isinstance(kind, types.Boolean):

@@ -12,9 +12,9 @@ import yaml
 from pydantic import BaseModel, ValidationError
 from pydantic_core import to_jsonable_python
 
-from twentyfold.documents import FastLoader, read_text
 from twentyfold.errors import BadInput
 from twentyfold.schema import Json
+from twentyfold.yaml_file import FastLoader, read_text
 
 M = TypeVar("M", bound=BaseModel)
 
@@ -65,7 +65,7 @@ class CaseConfig(BaseModel):
 
 
 @dataclass(frozen=True)
-class Case:
+class DatasetCase:
     """A test case. Its YAML is parsed on first use, since that is most of the loading time."""
 
     id: str
@@ -115,8 +115,8 @@ def _validate(model: type[M], data: Json, place: str) -> M:
         raise BadInput(f"{place}: {where}: {first['msg']}. Correct it.") from None
 
 
-def read_cases(root: Path, file_names: set[str] | None) -> dict[str, Case]:
-    cases: dict[str, Case] = {}
+def read_cases(root: Path, file_names: set[str] | None) -> dict[str, DatasetCase]:
+    cases: dict[str, DatasetCase] = {}
     for path in sorted((root / "dataset" / "test_case").rglob("*")):
         read = {".py": _python_cases, ".yaml": _yaml_cases, ".yml": _yaml_cases}.get(path.suffix)
         if read is None or (file_names is not None and path.name not in file_names):
@@ -128,7 +128,7 @@ def read_cases(root: Path, file_names: set[str] | None) -> dict[str, Case]:
     return cases
 
 
-def _python_cases(path: Path) -> Iterator[Case]:
+def _python_cases(path: Path) -> Iterator[DatasetCase]:
     module = _syntax_tree(read_text(path), path)
     defaults: list[str] = []
     for node in module.body:
@@ -137,18 +137,18 @@ def _python_cases(path: Path) -> Iterator[Case]:
         elif isinstance(node, ast.FunctionDef) and (text := _yaml_text(node.body[0])) is not None:
             node.body[0] = ast.copy_location(ast.Pass(), node.body[0])
             place = f"{path}:{node.lineno}"
-            yield Case(
+            yield DatasetCase(
                 f"{path.name}:{node.name}", place, path, module, node.name, (*defaults, text)
             )
 
 
-def _yaml_cases(path: Path) -> Iterator[Case]:
+def _yaml_cases(path: Path) -> Iterator[DatasetCase]:
     for number, entry in enumerate(_parse(read_text(path), str(path)).get("test_cases", []), 1):
         place = f"{path}: test case {number}"
         if not isinstance(entry, dict) or not {"uid", "test_code"} <= entry.keys():
             raise BadInput(f"{place}: needs `uid` and `test_code`. Add them.")
         module = _syntax_tree(entry["test_code"], path)
-        yield Case(f"{path.name}:{entry['uid']}", place, path, module, None, (entry,))
+        yield DatasetCase(f"{path.name}:{entry['uid']}", place, path, module, None, (entry,))
 
 
 def _syntax_tree(code: str, path: Path) -> ast.Module:

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
-from twentyfold.bundle import git
-from twentyfold.documents import load_yaml, read_text
 from twentyfold.errors import BadInput
+from twentyfold.git import Git
+from twentyfold.yaml_file import load_yaml, read_text
 
 BUNDLE = ("dataset", "releases", "servers", "support")
 
@@ -27,8 +27,8 @@ class Release:
 def read_release(root: Path, tag: str | None) -> Release:
     # Inside another repository, such as the workspace, HEAD moves with every published result.
     own_repository = (root / ".git").exists()
-    commit = git(root, "rev-parse", "HEAD") if own_repository else None
-    seconds = git(root, "log", "-1", "--format=%ct") if commit else None
+    commit = Git(root).text("rev-parse", "HEAD") if own_repository else None
+    seconds = Git(root).text("log", "-1", "--format=%ct") if commit else None
     made = datetime.fromtimestamp(int(seconds), UTC) if seconds else None
     if tag is None:
         return Release(commit, made)
@@ -37,9 +37,9 @@ def read_release(root: Path, tag: str | None) -> Release:
             f"suite.release: {root} is not a git checkout, so {tag} cannot be verified. "
             "Clone the data with git, or remove suite.release."
         )
-    tagged = git(root, "rev-parse", "--verify", "--quiet", f"refs/tags/{tag}^{{commit}}")
+    tagged = Git(root).commit_of(f"refs/tags/{tag}")
     if tagged is None:
-        tags = ", ".join((git(root, "tag") or "").split()) or "none"
+        tags = ", ".join((Git(root).text("tag") or "").split()) or "none"
         raise BadInput(
             f"suite.release: {root} has no tag {tag} (its tags: {tags}). "
             f"Correct the name, or run `git -C {root} fetch --tags`."
@@ -71,5 +71,5 @@ def _listed(root: Path, tag: str) -> list[str]:
 
 
 def modified_files(root: Path) -> list[str]:
-    status = git(root, "status", "--porcelain", "-z", "--no-renames", "-uall", "--", *BUNDLE)
+    status = Git(root).text("status", "--porcelain", "-z", "--no-renames", "-uall", "--", *BUNDLE)
     return sorted(entry[3:] for entry in (status or "").split("\0") if entry)

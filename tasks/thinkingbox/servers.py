@@ -8,12 +8,12 @@ import sys
 from collections.abc import Iterable
 from pathlib import Path
 
-from tasks.thinkingbox.dataset import ServersFile, read_file
 from twentyfold.bundle import hash_files
 from twentyfold.errors import BadInput
-from twentyfold.sandbox.forks import Program
+from twentyfold.sandbox.forks import ServerProgram
 from twentyfold.sandbox.stateful import Remote
 from twentyfold.suite import SuiteSettings
+from twentyfold.tasks.thinkingbox.dataset import ServersFile, read_file
 
 _ASK_INTERPRETER = """
 import importlib.metadata as m, importlib.util as u, json, platform, sys
@@ -40,10 +40,10 @@ def interpreter(settings: SuiteSettings, workspace: Path) -> str:
 
 def read_servers(
     root: Path, names: Iterable[str], python: str, timeout: float
-) -> dict[str, Program | Remote]:
+) -> dict[str, ServerProgram | Remote]:
     path = root / "servers" / "servers.yaml"
     entries = read_file(path, ServersFile).servers
-    servers: dict[str, Program | Remote] = {}
+    servers: dict[str, ServerProgram | Remote] = {}
     for name in names:
         entry = entries.get(name)
         if entry is None or not (entry.command or entry.endpoint):
@@ -67,13 +67,13 @@ def read_servers(
             "no_proxy": ",".join(filter(None, [os.environ.get("no_proxy"), "127.0.0.1,localhost"])),
         }
         env = os.environ | fixed | entry.env
-        servers[name] = Program(name, command, env, root / (entry.cwd or "."), timeout)
+        servers[name] = ServerProgram(name, command, env, root / (entry.cwd or "."), timeout)
     return servers
 
 
-def packages(root: Path, python: str, servers: Iterable[Program | Remote]) -> dict[str, str]:
+def packages(root: Path, python: str, servers: Iterable[ServerProgram | Remote]) -> dict[str, str]:
     """The interpreter's package versions. Refuses servers installed from a different copy."""
-    commands = [list(s.command) for s in servers if isinstance(s, Program) and s.is_python]
+    commands = [list(s.command) for s in servers if isinstance(s, ServerProgram) and s.is_python]
     modules = sorted({c[2].partition(".")[0] for c in commands if c[1] == "-m"})
     asked = subprocess.run(
         [python, "-c", _ASK_INTERPRETER, *modules], capture_output=True, cwd=root

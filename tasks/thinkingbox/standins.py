@@ -8,17 +8,17 @@ from dataclasses import dataclass, field
 from types import SimpleNamespace
 from typing import Any
 
-from tasks.thinkingbox.dataset import Case
 from twentyfold.errors import BadInput
 from twentyfold.messages import Message
 from twentyfold.schema import Json
 from twentyfold.suite import Ask, Checker
+from twentyfold.tasks.thinkingbox.dataset import DatasetCase
 from twentyfold.trial.episode import parse_arguments
 from twentyfold.trial.record import last_reply
 
 
 @dataclass
-class Text:
+class TextMessage:
     role: str
     content: str
     metadata: dict[str, Json] = field(default_factory=dict)
@@ -30,7 +30,7 @@ class TestContext:
     effects: dict[str, Json]
     tool_calls: list[SimpleNamespace]
     tool_direct_responses: list[str]
-    messages: list[Text]
+    messages: list[TextMessage]
 
     def query(self) -> str:
         return next(m.content for m in self.messages if m.role == "user")
@@ -54,7 +54,7 @@ class Judge:
         return not any(self.compare_yesno(first, second, question) for second in second_list)
 
 
-_EXPORTS = SimpleNamespace(Judge=Judge, TestContext=TestContext, Text=Text)
+_EXPORTS = SimpleNamespace(Judge=Judge, TestContext=TestContext, TextMessage=TextMessage)
 
 
 def _import(name: str, *arguments: Any, **options: Any) -> Any:
@@ -64,7 +64,7 @@ def _import(name: str, *arguments: Any, **options: Any) -> Any:
     return builtins.__import__(name, *arguments, **options)
 
 
-def _run(case: Case, **names: object) -> dict[str, Any]:
+def _run(case: DatasetCase, **names: object) -> dict[str, Any]:
     quiet = vars(builtins) | {"__import__": _import, "print": lambda *_, **__: None}
     namespace: dict[str, Any] = {"__name__": __name__, "__builtins__": quiet, **names}
     # Level 0 keeps the assertions, which are the verdict, even under `python -O`.
@@ -76,7 +76,7 @@ class Checkers:
     def __init__(self) -> None:
         self._modules: dict[object, dict[str, Any]] = {}
 
-    def verify(self, case: Case) -> None:
+    def verify(self, case: DatasetCase) -> None:
         """Refuse a test that could never run, before trials are paid for."""
         try:
             if case.function:
@@ -87,7 +87,7 @@ class Checkers:
                 f"Correct it, or leave {case.id} out with suite.tasks."
             ) from None
 
-    def for_case(self, case: Case) -> Checker:
+    def for_case(self, case: DatasetCase) -> Checker:
         def check(messages: Sequence[Message], state: Json, ask: Ask) -> None:
             context, judge = _context(messages, state), Judge(ask)
             if case.function:
@@ -97,7 +97,7 @@ class Checkers:
 
         return check
 
-    def _function(self, case: Case) -> Any:
+    def _function(self, case: DatasetCase) -> Any:
         if case.path not in self._modules:
             self._modules[case.path] = _run(case)
         return self._modules[case.path][str(case.function)]
@@ -119,5 +119,5 @@ def _context(messages: Sequence[Message], state: Json) -> TestContext:
         effects=pickle.loads(pickle.dumps(state)),  # A fast copy: tests may change what they get.
         tool_calls=calls,
         tool_direct_responses=[m.text for m in messages if m.direct],
-        messages=[Text(m.role, m.text) for m in messages if m.role != "tool" and m.text],
+        messages=[TextMessage(m.role, m.text) for m in messages if m.role != "tool" and m.text],
     )

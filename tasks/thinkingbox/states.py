@@ -8,14 +8,14 @@ import re
 from collections.abc import Iterable, Sequence
 
 from twentyfold.schema import Json
-from twentyfold.suite import Comparison, Row, TableRules
+from twentyfold.suite import Row, StateComparison, TableRules
 from twentyfold.verdict import Effect
 
 _STATES = ("initial_db_state", "result_db_state", "golden_db_state")
 _PATH = re.compile(r"([^\[]+)(?:\[(\d+)\](?:\.([^.\[]+))?)?")
 
 
-def comparison(start: Json, final: Json) -> Comparison | None:
+def comparison(start: Json, final: Json) -> StateComparison | None:
     servers = {name: e for name, e in final.items() if _has_states(e)}
     if not servers:
         return None
@@ -38,7 +38,7 @@ def comparison(start: Json, final: Json) -> Comparison | None:
             for state, rows in zip(states, versions, strict=True):
                 state[prefix + table] = rows
         residual += [_positional(prefix, entry) for entry in effects["diff"]]
-    return Comparison(states[0], states[1], [states[2]], rules, residual)
+    return StateComparison(states[0], states[1], [states[2]], rules, residual)
 
 
 def _has_states(effects: Json) -> bool:

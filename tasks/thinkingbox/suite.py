@@ -6,23 +6,11 @@ from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 
-from tasks.thinkingbox import servers, states
-from tasks.thinkingbox.dataset import (
-    AgentFile,
-    Case,
-    Scenario,
-    ToolEntry,
-    merged,
-    read_cases,
-    read_file,
-)
-from tasks.thinkingbox.release import BUNDLE, modified_files, read_release
-from tasks.thinkingbox.standins import Checkers
 from twentyfold.bundle import hash_files
 from twentyfold.errors import BadInput
 from twentyfold.messages import Tool
 from twentyfold.sandbox.connection import Connection
-from twentyfold.sandbox.forks import Program
+from twentyfold.sandbox.forks import ServerProgram
 from twentyfold.sandbox.schemas import for_agent
 from twentyfold.sandbox.search.front import SearchFront, Tap
 from twentyfold.sandbox.stateful import RESERVED, StatefulServer
@@ -31,13 +19,25 @@ from twentyfold.suite import (
     Baseline,
     Call,
     Checker,
-    Comparison,
     Session,
+    StateComparison,
     SuiteIdentity,
     SuiteSettings,
     Task,
     ToolResult,
 )
+from twentyfold.tasks.thinkingbox import servers, states
+from twentyfold.tasks.thinkingbox.dataset import (
+    AgentFile,
+    DatasetCase,
+    Scenario,
+    ToolEntry,
+    merged,
+    read_cases,
+    read_file,
+)
+from twentyfold.tasks.thinkingbox.release import BUNDLE, modified_files, read_release
+from twentyfold.tasks.thinkingbox.standins import Checkers
 
 
 class ThinkingBoxSuite:
@@ -90,7 +90,7 @@ class ThinkingBoxSuite:
     def _searches(self, task: str) -> bool:
         return any((config or {}).get("sources") for config in self._configs(task).values())
 
-    def _task(self, case: Case, shared: str) -> Task:
+    def _task(self, case: DatasetCase, shared: str) -> Task:
         config = case.config
         configs = [c or {} for c in self._configs(case.id).values()]
         golden = [c.get("golden_test_case") or {} for c in configs]
@@ -120,7 +120,7 @@ class ThinkingBoxSuite:
             task_count=self._task_count,
             packages=servers.packages(self._root, self._python, programs),
             backend="processes",
-            own_server=not all(isinstance(p, Program) and p.is_python for p in programs),
+            own_server=not all(isinstance(p, ServerProgram) and p.is_python for p in programs),
         )
         if any(map(self._searches, self._cases)):
             identity.search = "typesense" if self._settings.typesense else "embedded"
@@ -175,7 +175,7 @@ class ThinkingBoxSuite:
                 links[name] = _Link(server, started.tools, await stack.enter_async_context(session))
             yield _Session(links, tap)
 
-    async def compare(self, task: Task, start: Json, final: Json) -> Comparison | None:
+    async def compare(self, task: Task, start: Json, final: Json) -> StateComparison | None:
         return states.comparison(start, final)
 
     def checker(self, task: Task) -> Checker:

@@ -6,12 +6,12 @@ from contextlib import ExitStack, contextmanager
 
 import pytest
 
-from tasks import native
 from tests.support.campaigns import endpoint, plays, roles, run, set_params, workspace
 from tests.support.cli import BIN, environment, lines, processes_in, wait_until
 from tests.support.postgres import postgres_url, query  # noqa: F401
 from tests.support.thinkingbox import edit
 from twentyfold.errors import CheckFailed
+from twentyfold.tasks import native
 
 KEY = "sk-only-the-workers-have-it"
 RETAIL = native.__path__[0] + "/../builtin/retail"

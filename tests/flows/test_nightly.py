@@ -15,16 +15,16 @@ import httpx
 import pytest
 from typer.testing import CliRunner
 
-from flows.cli.app import app
-from flows.comparing.comparison import compare
-from flows.nightly import book as nightly_book
-from flows.nightly import night as night_module
-from flows.nightly.schedule import run_once
-from flows.publishing.publish import publish
-from flows.publishing.published import tags
-from flows.publishing.storage import dvc_repo
 from tests.support.publishing import git, make_workspace, set_params, set_remote
+from twentyfold.campaign.comparing.comparison import compare
+from twentyfold.campaign.nightly import night as night_module
+from twentyfold.campaign.nightly import state as nightly_state
+from twentyfold.campaign.publishing.publish import publish
+from twentyfold.campaign.publishing.published import tags
+from twentyfold.campaign.publishing.storage import dvc_repo
+from twentyfold.cli.app import app
 from twentyfold.errors import BadInput, TwentyfoldError
+from twentyfold.flows.schedule import run_once
 
 TWENTYFOLD = Path(sys.executable).with_name("twentyfold")
 GOODBYE = {
@@ -118,11 +118,11 @@ def test_an_interrupted_night_resumes_and_the_month_has_one_budget(
     def interrupt(*_):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(nightly_book, "_now", lambda _: datetime(2026, 3, 1))
+    monkeypatch.setattr(nightly_state, "_now", lambda _: datetime(2026, 3, 1))
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(night_module, "check_night", interrupt)
         run_once(root)
-    monkeypatch.setattr(nightly_book, "_now", lambda _: datetime(2026, 3, 2))
+    monkeypatch.setattr(nightly_state, "_now", lambda _: datetime(2026, 3, 2))
     resumed = run_once(root)
     assert (resumed.status, resumed.spent_usd, len(server.requests)) == ("ok", 2, 2)
     assert (resumed.campaign, server.posts) == ("nightly-2026-03-01", [])

@@ -9,7 +9,6 @@ from contextlib import closing
 
 import pytest
 
-from flows.running.lease import holding, stop_when_lost
 from tests.support.campaigns import (
     PARCEL,
     endpoint,
@@ -25,10 +24,11 @@ from tests.support.campaigns import (
 )
 from tests.support.cli import lines, processes_in, start, twentyfold, wait_until
 from tests.support.providers import HANG, Faults, Say, error
+from twentyfold.campaign.scheduling.lease import holding, stop_when_lost
 from twentyfold.errors import Stopped
-from twentyfold.store.gate import Gate
+from twentyfold.store.budget_guard import BudgetGuard
 from twentyfold.store.journal import Journal
-from twentyfold.store.ledger import Ledger
+from twentyfold.store.spending import Spending
 
 pytestmark = pytest.mark.usefixtures("prefect_api")
 ONCE = {"max_attempts": 1}
@@ -227,7 +227,7 @@ def test_repeats_wait_for_the_first_answer_so_that_they_find_the_prompt_cached(t
 @pytest.mark.anyio
 async def test_a_clusters_shard_stops_when_its_driver_has_gone(tmp_path):
     with closing(Journal(tmp_path / "journal.db")) as shared:
-        gate = Gate(Ledger(shared, "one"), meter=None, budgeted=False)
+        gate = BudgetGuard(Spending(shared, "one"), meter=None, budgeted=False)
         with holding(shared, "one") as lease:
             watch = asyncio.create_task(stop_when_lost(shared, "one", lease, gate))
             await asyncio.sleep(0.1)

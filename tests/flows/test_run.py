@@ -68,7 +68,7 @@ def test_nothing_is_paid_twice_by_run_by_dvc_or_by_a_new_price(tmp_path, prefect
         return httpx.post(f"{prefect_api}/task_runs/filter", json=query).json()
 
     wait_until(lambda: len(steps()) == 9, 30)
-    names = [step["name"].rpartition("-")[0] for step in steps()]
+    names = [step["name"] for step in steps()]
     assert names[:6] == ["pin", "trials@m", "shard@m", "judge@m", "price@m", "report"]
     assert names[6:] == ["pin", "price@m", "report"]
     kept = [p for p in root.rglob("*") if p.is_file() and p.name != ".env"]
@@ -169,4 +169,7 @@ def test_bad_input_is_one_message_and_status_2(tmp_path, prefect_api, params, me
 
 def test_the_checkouts_pipeline_is_the_one_that_init_writes():
     ours = Path(__file__).parents[2] / "dvc.yaml"
-    assert ours.read_text() == files("flows").joinpath("templates", "dvc.yaml").read_text()
+    assert (
+        ours.read_text()
+        == files("twentyfold.campaign").joinpath("templates", "dvc.yaml").read_text()
+    )

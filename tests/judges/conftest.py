@@ -1,8 +1,8 @@
 import pytest
 
-from tasks import native
 from tests.support.ledger import write_suite
 from twentyfold.suite import SuiteSettings
+from twentyfold.tasks import native
 
 
 @pytest.fixture

@@ -5,9 +5,9 @@ from datetime import date, timedelta
 
 import pytest
 
-from judges.audit.auditor import GIVE_UP_AFTER, Auditor
-from judges.audit.stage import Readers, Stage
 from tests.support.ledger import WithOwnTest, call
+from twentyfold.judges.audit.auditor import GIVE_UP_AFTER, Auditor
+from twentyfold.judges.audit.reference_runner import Readers, ReferenceRunner
 
 pytestmark = pytest.mark.anyio
 
@@ -134,7 +134,7 @@ async def test_a_tool_taken_for_a_reader_is_still_caught_writing(ledger):
     [task] = suite.tasks
     for tool in ["look", "set_balance"] * 3:
         readers.saw(task.domain, tool, changed=False)
-    _, writes = await Stage(suite, task, await suite.prepare(task)).rehearse(readers)
+    _, writes = await ReferenceRunner(suite, task, await suite.prepare(task)).rehearse(readers)
     assert [write.index for write in writes] == [1]
 
 

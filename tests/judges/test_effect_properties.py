@@ -5,8 +5,8 @@ from itertools import permutations
 
 import pytest
 
-from judges.effects import effects
-from twentyfold.suite import Comparison, TableRules
+from twentyfold.judges.effects import effects
+from twentyfold.suite import StateComparison, TableRules
 
 RULES = {
     "nodes": TableRules(
@@ -63,7 +63,7 @@ def flat(state):
 
 
 def found(expected, final):
-    return effects(Comparison(START, final, [expected], RULES))
+    return effects(StateComparison(START, final, [expected], RULES))
 
 
 STYLES = ["cycles", "regular", "both", "mixed"]

@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from judges.effects import effects
-from twentyfold.suite import Comparison, TableRules
+from twentyfold.judges.effects import effects
+from twentyfold.suite import StateComparison, TableRules
 from twentyfold.verdict import Effect
 
 KEYED = TableRules(key=("id",), ignored=frozenset({"note"}), unordered=frozenset({"payments"}))
@@ -11,7 +11,7 @@ OPEN = {"id": 20, "status": "open", "priority": "low", "note": ""}
 
 
 def found(start, expected, final, rules=KEYED):
-    result = effects(Comparison({"t": start}, {"t": final}, [{"t": expected}], {"t": rules}))
+    result = effects(StateComparison({"t": start}, {"t": final}, [{"t": expected}], {"t": rules}))
     return [(e.kind, e.key, e.field, e.expected, e.actual) for e in result]
 
 
@@ -102,7 +102,7 @@ def test_any_acceptable_outcome_passes_and_the_closest_explains():
 
     def against_both(row):
         outcomes = [{"t": [far]}, {"t": [near]}]
-        return effects(Comparison({"t": [OPEN]}, {"t": [row]}, outcomes, {"t": KEYED}))
+        return effects(StateComparison({"t": [OPEN]}, {"t": [row]}, outcomes, {"t": KEYED}))
 
     assert against_both(near) == against_both(far) == []
     assert [e.expected for e in against_both(OPEN | {"status": "d"})] == ["c"]
@@ -110,8 +110,8 @@ def test_any_acceptable_outcome_passes_and_the_closest_explains():
 
 def test_the_suites_own_differences_show_only_when_no_others_do():
     residual, state = [Effect(kind="wrong", table="t", key="row 1")], {"t": [OPEN]}
-    assert effects(Comparison(state, state, [state], {"t": KEYED}, residual)) == residual
-    other = effects(Comparison(state, {"t": []}, [state], {"t": KEYED}, residual))
+    assert effects(StateComparison(state, state, [state], {"t": KEYED}, residual)) == residual
+    other = effects(StateComparison(state, {"t": []}, [state], {"t": KEYED}, residual))
     assert [e.key for e in other] == ["20"]
 
 
@@ -135,7 +135,7 @@ def shop(lamp, desk, scanned=None, latest=None):
 
 def linked(final):
     start = {"orders": [{"id": 1, "item": "old"}], "people": [{"id": 2, "latest": 1}]}
-    result = effects(Comparison(start, final, [shop(2, 3)], LINKED))
+    result = effects(StateComparison(start, final, [shop(2, 3)], LINKED))
     return [(e.kind, e.table, e.key, e.field, e.expected, e.actual) for e in result]
 
 

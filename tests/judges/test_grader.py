@@ -4,10 +4,10 @@ import json
 
 import pytest
 
-from judges.grader import SuiteGrader
 from tests.support.ledger import WithOwnTest, call
 from tests.support.scripted_judge import ScriptedJudge
-from twentyfold.errors import BadInput, TrialError, Trouble
+from twentyfold.errors import BadInput, ErrorKind, TrialError
+from twentyfold.judges.grader import SuiteGrader
 from twentyfold.messages import Message, ToolCall
 from twentyfold.trial.episode import Conditions, open_episode
 from twentyfold.trial.record import Trial
@@ -100,7 +100,7 @@ async def test_a_test_that_breaks_is_an_error_and_not_a_fail(ledger, error):
 
     with pytest.raises(TrialError, match=type(error).__name__) as raised:
         await grade(WithOwnTest(ledger([PAY]), broken), [PAY])
-    assert raised.value.kind is Trouble.BROKEN_CHECK
+    assert raised.value.kind is ErrorKind.BROKEN_CHECK
 
 
 def asks_then_looks(messages, state, ask):
@@ -139,4 +139,4 @@ async def test_a_broken_judge_is_not_taken_for_a_broken_test(ledger):
     suite = WithOwnTest(ledger([FRAUD]), asks_then_looks)
     with pytest.raises(TrialError) as raised:
         await grade(suite, [FRAUD], ScriptedJudge("hm", "hm", "hm"))
-    assert raised.value.kind is Trouble.BROKEN_JUDGE
+    assert raised.value.kind is ErrorKind.BROKEN_JUDGE

@@ -2,9 +2,9 @@ import json
 
 import pytest
 
-from judges.rubric import ATTEMPTS, read_answer
 from tests.support.scripted_judge import ScriptedJudge
-from twentyfold.errors import TrialError, Trouble
+from twentyfold.errors import ErrorKind, TrialError
+from twentyfold.judges.rubric import ATTEMPTS, read_answer
 
 pytestmark = pytest.mark.anyio
 
@@ -50,7 +50,7 @@ async def test_a_judge_that_never_answers_is_an_error_and_its_requests_are_kept(
     model = ScriptedJudge(*["Perhaps"] * ATTEMPTS, "Yes")
     with pytest.raises(TrialError, match="neither yes nor no") as raised:
         await ask(model)
-    assert raised.value.kind is Trouble.BROKEN_JUDGE
+    assert raised.value.kind is ErrorKind.BROKEN_JUDGE
     assert await ask(model) is True
     kept = [(j.answer, len(j.requests)) for j in model.memory.judgements]
     assert kept == [(None, ATTEMPTS), (True, 1)]
@@ -59,9 +59,9 @@ async def test_a_judge_that_never_answers_is_an_error_and_its_requests_are_kept(
 @pytest.mark.parametrize(
     ("trouble", "reported"),
     [
-        (Trouble.MODEL_OUTAGE, Trouble.BROKEN_JUDGE),
-        (Trouble.CONTEXT_OVERFLOW, Trouble.BROKEN_JUDGE),
-        (Trouble.WRONG_KEY, Trouble.WRONG_KEY),
+        (ErrorKind.MODEL_OUTAGE, ErrorKind.BROKEN_JUDGE),
+        (ErrorKind.CONTEXT_OVERFLOW, ErrorKind.BROKEN_JUDGE),
+        (ErrorKind.WRONG_KEY, ErrorKind.WRONG_KEY),
     ],
 )
 async def test_the_judges_trouble_is_its_own_unless_it_stops_the_model(trouble, reported):

@@ -1,6 +1,6 @@
 import pytest
 
-from judges.signatures import signature, weak_graders
+from twentyfold.judges.signatures import signature, weak_graders
 from twentyfold.messages import Message, ToolCall
 from twentyfold.trial.record import Trial
 

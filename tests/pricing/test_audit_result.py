@@ -3,11 +3,11 @@ from decimal import Decimal
 
 import pytest
 
-from pricing.audit.of_result import audit_result
 from tests.support.prices import card_of, offer, priced_results, reply, request, save_replies
 from twentyfold.costs import UsageLine
-from twentyfold.errors import Trouble
+from twentyfold.errors import ErrorKind
 from twentyfold.messages import Request
+from twentyfold.pricing.audit.of_result import audit_result
 from twentyfold.store.files import write_json
 
 FLAT = {"input": 1, "output": 10}
@@ -153,7 +153,7 @@ def said(**fields):
         ([said(billed_usd=Decimal(2))], ["billed"]),
         ([DOLLAR, Request(role="agent")], ["missing_usage"]),
         ([], ["missing_usage"]),
-        ([DOLLAR, Request(role="agent", trouble=Trouble.NO_ANSWER)], ["unanswered"]),
+        ([DOLLAR, Request(role="agent", trouble=ErrorKind.NO_ANSWER)], ["unanswered"]),
         ([said(model="x", provider="A"), said(model="x", provider="B")], ["mixed_endpoints"]),
         ([said(model="x", provider="A"), said(model="x")], []),
         ([request(cache_read=5)], ["assumed_rate"]),

@@ -1,7 +1,7 @@
 import pytest
 
-from pricing.published import published_table
 from twentyfold.errors import BadInput
+from twentyfold.pricing.published import published_table
 
 HEADER = (
     "model,pass_at_1,tasks_20_of_20,campaign_cost_usd,cost_per_success_usd,cost_per_dependable_usd"

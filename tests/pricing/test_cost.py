@@ -2,13 +2,13 @@ from decimal import Decimal
 
 import pytest
 
-from pricing.card import Priced, RateCard, build_card
-from pricing.cost import price_lines, totals
-from pricing.settings import PricingSettings
 from tests.support.prices import card_of, request
 from twentyfold.costs import UsageLine
-from twentyfold.errors import BadInput, Trouble
+from twentyfold.errors import BadInput, ErrorKind
 from twentyfold.messages import Request, Usage
+from twentyfold.pricing.card import Priced, RateCard, build_card
+from twentyfold.pricing.cost import price_lines, totals
+from twentyfold.pricing.settings import PricingSettings
 from twentyfold.store.files import line, read_json, write_json
 
 FLAT = {"input": 1, "output": 10}
@@ -81,7 +81,7 @@ def test_a_class_without_a_rate_is_charged_as_another_and_says_so(
         (None, [DOLLAR], "no `price` is set"),
         (FLAT, [DOLLAR, Request(role="agent")], "without token usage"),
         (FLAT, [Request(role="agent", usage=Usage())], "without token usage"),
-        (FLAT, [Request(role="agent", trouble=Trouble.EMPTY_REPLY)], "without token usage"),
+        (FLAT, [Request(role="agent", trouble=ErrorKind.EMPTY_REPLY)], "without token usage"),
         (FLAT, [], "no request of the agent's"),
     ],
 )
@@ -93,8 +93,8 @@ def test_an_unknown_cost_says_why_and_is_never_zero(cost, price, requests, why):
 
 def test_a_refused_request_is_free_and_an_unanswered_one_is_noted(cost):
     price = FLAT | {"request": 1}
-    refused = cost(price, DOLLAR, Request(role="agent", trouble=Trouble.RATE_LIMIT))
-    lost = cost(price, DOLLAR, Request(role="agent", trouble=Trouble.NO_ANSWER))
+    refused = cost(price, DOLLAR, Request(role="agent", trouble=ErrorKind.RATE_LIMIT))
+    lost = cost(price, DOLLAR, Request(role="agent", trouble=ErrorKind.NO_ANSWER))
     assert (refused.agent_usd, refused.notes, lost.agent_usd) == (2, [], 2)
     assert "may have billed" in lost.notes[0]
 

@@ -3,10 +3,15 @@ from decimal import Decimal
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pricing.audit.ranking import both_frontiers, with_standings
-from pricing.audit.record import Figures
-from pricing.frontier import cost_per_dependable_task, cost_per_success, frontier, frontiers
 from twentyfold.metrics import ModelMetrics
+from twentyfold.pricing.audit.ranking import both_frontiers, with_standings
+from twentyfold.pricing.audit.record import Figures
+from twentyfold.pricing.frontier import (
+    cost_per_dependable_task,
+    cost_per_success,
+    frontier,
+    frontiers,
+)
 
 
 def model(cost, score, **more):

@@ -5,10 +5,10 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
-from pricing.cost import price_lines, totals
-from pricing.snapshot import SHIPPED, load_snapshot
 from tests.support.prices import card_of, offer, per_token, reply, request, save_replies
 from twentyfold.costs import UsageLine
+from twentyfold.pricing.cost import price_lines, totals
+from twentyfold.pricing.snapshot import SHIPPED, load_snapshot
 
 MODEL = "acme/one"
 PARAMS = f"campaign: c\nmodels:\n  m: {{scripted: idle, price: {MODEL}}}\n"

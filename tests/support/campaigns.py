@@ -7,12 +7,12 @@ from pathlib import Path
 
 import yaml
 
-from flows.initialise import initialise
-from flows.params import load_params
-from flows.running.campaign import run_campaign
-from tasks import native
 from tests.support.providers import Say, serve
+from twentyfold.campaign.initialise import initialise
+from twentyfold.campaign.params import load_params
+from twentyfold.flows.launch import run_campaign
 from twentyfold.suite import SuiteSettings
+from twentyfold.tasks import native
 
 PRICE = {"input": 2, "cache_read": 0.2, "cache_write": 2.5, "output": 10}
 PARCEL = "retail/delayed_parcel"

@@ -3,10 +3,10 @@
 import json
 from decimal import Decimal
 
-from flows.metrics import write_metrics
 from tests.support.outcomes import pins_for
+from twentyfold.campaign.metrics import write_metrics
 from twentyfold.costs import CostLine, UsageLine
-from twentyfold.errors import Trouble
+from twentyfold.errors import ErrorKind
 from twentyfold.messages import Message, Request, Tool, ToolCall, Usage
 from twentyfold.store.files import write_json, write_lines
 from twentyfold.store.results import Results, TaskTrials
@@ -44,7 +44,7 @@ def trial(repeat):
     change = ["{", {TEXT: ["[", {"0": ["{", {TEXT: ["=", TEXT]}, []]}, 1]}, []]
     made = Trial(task=TASK, repeat=repeat, messages=messages, requests=REQUESTS, notes=[TEXT])
     if repeat == 2:
-        return made.model_copy(update={"error": Failure(kind=Trouble.INTERNAL, message=TEXT)})
+        return made.model_copy(update={"error": Failure(kind=ErrorKind.INTERNAL, message=TEXT)})
     return made.model_copy(update={"end": "done", "delta": change})
 
 
@@ -77,7 +77,7 @@ def hostile_results(folder):
     files, trials = results.model(MODEL), [trial(repeat) for repeat in range(3)]
     files.write_trials([TaskTrials(task=TASK, domain=TEXT, baseline=BASELINE, trials=trials)])
     passed = Verdict(task=TASK, domain=TEXT, repeat=0, passed=True)
-    error = ErrorLine(task=TASK, domain=TEXT, repeat=2, kind=Trouble.INTERNAL, message=TEXT)
+    error = ErrorLine(task=TASK, domain=TEXT, repeat=2, kind=ErrorKind.INTERNAL, message=TEXT)
     write_lines(files.verdicts_path, [passed, FAILED])
     write_lines(files.errors_path, [error])
     usage = [UsageLine(task=TASK, repeat=repeat, requests=REQUESTS) for repeat in range(3)]

@@ -6,10 +6,10 @@ from textwrap import dedent
 
 import pytest
 
-from judges.effects import effects
-from tasks import native
 from twentyfold.errors import BadInput
+from twentyfold.judges.effects import effects
 from twentyfold.suite import SuiteSettings
+from twentyfold.tasks import native
 
 CLOCK = "clock: 2026-03-10T15:00:00Z\n"
 TOOLS = """\

@@ -2,9 +2,9 @@
 
 from decimal import Decimal
 
-from flows.metrics import write_metrics
+from twentyfold.campaign.metrics import write_metrics
 from twentyfold.costs import CostLine, UsageLine
-from twentyfold.errors import Trouble
+from twentyfold.errors import ErrorKind
 from twentyfold.messages import Request, Usage
 from twentyfold.pins import DataPin, FrameworkPin, Pins
 from twentyfold.store.files import write_json, write_lines
@@ -74,5 +74,5 @@ def _verdict(task, repeat, mark):
 def _error(task, repeat):
     domain = task.partition("/")[0]
     return ErrorLine(
-        task=task, domain=domain, repeat=repeat, kind=Trouble.MODEL_OUTAGE, message="503"
+        task=task, domain=domain, repeat=repeat, kind=ErrorKind.MODEL_OUTAGE, message="503"
     )

@@ -2,15 +2,15 @@
 
 from dataclasses import replace
 
-from flows.metrics import write_metrics
-from flows.suites import load_suite
-from judges.grader import SuiteGrader
-from pricing.card import Priced, build_card
-from pricing.cost import price_lines
-from pricing.settings import PricingSettings
 from tests.support.outcomes import pins_for
+from twentyfold.campaign.metrics import write_metrics
+from twentyfold.campaign.suites import load_suite
 from twentyfold.costs import UsageLine
+from twentyfold.judges.grader import SuiteGrader
 from twentyfold.llm.scripted import ScriptedChat
+from twentyfold.pricing.card import Priced, build_card
+from twentyfold.pricing.cost import price_lines
+from twentyfold.pricing.settings import PricingSettings
 from twentyfold.store.files import write_json, write_lines
 from twentyfold.store.results import Results, TaskTrials
 from twentyfold.suite import Call, SuiteSettings

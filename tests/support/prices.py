@@ -6,13 +6,13 @@ from decimal import Decimal
 
 import pytest
 
-from flows.cli.app import main
-from flows.metrics import write_metrics
-from pricing.card import Priced, build_card
-from pricing.cost import price_lines
-from pricing.settings import PricingSettings
 from tests.support.outcomes import results_of
+from twentyfold.campaign.metrics import write_metrics
+from twentyfold.cli.app import main
 from twentyfold.messages import Request, Usage
+from twentyfold.pricing.card import Priced, build_card
+from twentyfold.pricing.cost import price_lines
+from twentyfold.pricing.settings import PricingSettings
 from twentyfold.store.files import write_json, write_lines
 
 

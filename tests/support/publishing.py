@@ -4,7 +4,7 @@ import subprocess
 
 import yaml
 
-from flows.initialise import initialise
+from twentyfold.campaign.initialise import initialise
 
 PARAMS = {
     "campaign": "one",

@@ -1,6 +1,6 @@
 """A scripted judge model."""
 
-from judges.rubric import DEFAULT_PROMPT, InMemoryJudgements, RubricJudge
+from twentyfold.judges.rubric import DEFAULT_PROMPT, InMemoryJudgements, RubricJudge
 from twentyfold.messages import Message, Request, Usage
 
 

@@ -7,10 +7,10 @@ from pathlib import Path
 
 import pytest
 
-from judges.effects import effects
-from tasks.native import load
-from tasks.native.folders import BUILTIN
+from twentyfold.judges.effects import effects
 from twentyfold.suite import Call, SuiteSettings
+from twentyfold.tasks.native import load
+from twentyfold.tasks.native.folders import BUILTIN
 
 pytestmark = pytest.mark.anyio
 

@@ -5,7 +5,7 @@ import time
 from typing import Any
 
 from twentyfold import __version__
-from twentyfold.errors import BadInput, Trouble
+from twentyfold.errors import BadInput, ErrorKind
 from twentyfold.llm.faults import Fault, clean
 from twentyfold.llm.settings import ModelSettings, fits_header
 from twentyfold.secrets import remember, secret
@@ -87,7 +87,7 @@ class _Entra:
             issued = await asyncio.to_thread(self._credential.get_token, self._scope)
         except AzureError as error:
             # Having had a token, the sign-in is right and the service is at fault.
-            kind = Trouble.MODEL_OUTAGE if self._token else Trouble.WRONG_KEY
+            kind = ErrorKind.MODEL_OUTAGE if self._token else ErrorKind.WRONG_KEY
             self._failure = Fault(kind, f"no Entra token (try `az login`): {clean(str(error))}")
             self._renew_at = time.time() + 10
         else:

@@ -8,10 +8,10 @@ from contextlib import asynccontextmanager
 
 import httpx
 
-from twentyfold.errors import Trouble
+from twentyfold.errors import ErrorKind
 from twentyfold.llm.connections import Connections
 from twentyfold.llm.faults import Fault, clean, retry_after
-from twentyfold.llm.gate import Gate
+from twentyfold.llm.limiter import Limiter
 
 SLOW_FAILURE_SECONDS = 5
 
@@ -20,7 +20,7 @@ class Endpoint:
     def __init__(self, name: str, concurrency: int, pauses: dict[str, float]) -> None:
         self._name = name
         self._pauses = pauses
-        self._gate = Gate(concurrency)
+        self._limiter = Limiter(concurrency)
         self._probing = False
         self._fails_slowly = False
         self.reached = False
@@ -36,7 +36,7 @@ class Endpoint:
     @asynccontextmanager
     async def slot(self, longest_pause: float) -> AsyncIterator[None]:
         """Wait for a turn to send. A Fault raised inside tells the endpoint how that went."""
-        await self._gate.enter()
+        await self._limiter.enter()
         probe = False
         try:
             await self._sit_out_pause(longest_pause)
@@ -45,24 +45,24 @@ class Endpoint:
                 if self._probing:
                     raise Fault(self.down.kind, self.down.message, retry=False)
                 probe = self._probing = True
-            cuts, sent = self._gate.cuts, time.monotonic()
+            cuts, sent = self._limiter.cuts, time.monotonic()
             try:
                 yield
             except Fault as fault:
                 slow = time.monotonic() - sent > SLOW_FAILURE_SECONDS
                 self._fails_slowly = slow or isinstance(fault.__cause__, TimeoutError)
-                if fault.kind is Trouble.RATE_LIMIT:
-                    self._gate.back_off(cuts)
+                if fault.kind is ErrorKind.RATE_LIMIT:
+                    self._limiter.back_off(cuts)
                 raise
-            self._gate.climb()
+            self._limiter.climb()
         finally:
             self._probing = self._probing and not probe
-            self._gate.leave()
+            self._limiter.leave()
 
     async def _sit_out_pause(self, longest: float) -> None:
         while (left := self._pauses.get(self._name, 0) - time.time()) > 0:
             if self.down or left > longest:
-                raise Fault(Trouble.RATE_LIMIT, f"asked to wait {left:,.0f} s more", retry=False)
+                raise Fault(ErrorKind.RATE_LIMIT, f"asked to wait {left:,.0f} s more", retry=False)
             await asyncio.sleep(left)
 
     async def post(
@@ -72,13 +72,13 @@ class Endpoint:
             response = await via.post(url, headers, body, seconds)
         except (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError) as error:
             # Nothing was sent, so unlike the two below this cannot have been billed.
-            kind = Trouble.MODEL_OUTAGE if self.reached else Trouble.UNREACHABLE
+            kind = ErrorKind.MODEL_OUTAGE if self.reached else ErrorKind.UNREACHABLE
             raise Fault(kind, f"could not connect ({_reason(error)})") from None
         except TimeoutError:
-            raise Fault(Trouble.NO_ANSWER, f"no answer in {seconds:g} s") from TimeoutError()
+            raise Fault(ErrorKind.NO_ANSWER, f"no answer in {seconds:g} s") from TimeoutError()
         except (httpx.RequestError, ssl.SSLError) as error:
             self.reached = True
-            raise Fault(Trouble.NO_ANSWER, f"the connection broke ({_reason(error)})") from None
+            raise Fault(ErrorKind.NO_ANSWER, f"the connection broke ({_reason(error)})") from None
         self.reached = True
         if response.status_code >= 400 and (wait := retry_after(response.headers)):
             self._pauses[self._name] = max(self._pauses.get(self._name, 0), time.time() + wait)

@@ -6,7 +6,7 @@ import time
 from collections.abc import Iterable, Mapping
 from email.utils import mktime_tz, parsedate_tz
 
-from twentyfold.errors import TrialError, Trouble
+from twentyfold.errors import ErrorKind, TrialError
 from twentyfold.llm.payload import as_dict, as_dicts, as_text, dumps
 from twentyfold.llm.policy import POLICY
 from twentyfold.schema import Json
@@ -52,7 +52,7 @@ _STATUS_OF_NAME = {"rate_limit_exceeded": 429, "rate_limit_error": 429, "invalid
 class Fault(TrialError):
     """One failed attempt."""
 
-    def __init__(self, kind: Trouble, message: str, *, retry: bool | None = None) -> None:
+    def __init__(self, kind: ErrorKind, message: str, *, retry: bool | None = None) -> None:
         super().__init__(kind, message)
         self.retry = POLICY[kind].retry if retry is None else retry
 
@@ -70,10 +70,12 @@ def fault_in(status: int, headers: Mapping[str, str], body: Json, content: bytes
     said = f"HTTP {status}"
     if 300 <= status < 400:
         where = clean(headers.get("location", "").partition("?")[0])
-        return Fault(Trouble.WRONG_SETTING, f"{said}: redirects to {where}, and keys do not follow")
+        return Fault(
+            ErrorKind.WRONG_SETTING, f"{said}: redirects to {where}, and keys do not follow"
+        )
     if status < 300:
         if body.get("stop_reason") == "model_context_window_exceeded":
-            return Fault(Trouble.CONTEXT_OVERFLOW, "the reply filled the context window")
+            return Fault(ErrorKind.CONTEXT_OVERFLOW, "the reply filled the context window")
         for choice in as_dicts(body.get("choices"))[:1]:
             broken = choice.get("finish_reason") in ("error", "insufficient_system_resource")
             error = error or choice.get("error") or (broken and "the reply broke off")
@@ -87,35 +89,35 @@ def fault_in(status: int, headers: Mapping[str, str], body: Json, content: bytes
     upstream = as_text(as_dict(detail.get("metadata")).get("raw"))
     kind = _kind(status, f"{dumps(detail).decode()[:5000]} {words[:5000]}")
     advice = {"true": True, "false": False}.get(headers.get("x-should-retry", ""))
-    open_to_advice = POLICY[kind].retry or kind is Trouble.REQUEST_REFUSED
+    open_to_advice = POLICY[kind].retry or kind is ErrorKind.REQUEST_REFUSED
     message = f"{said}: {clean(f'{words} {upstream}') or 'no explanation'}"
     return Fault(kind, message, retry=advice if open_to_advice else None)
 
 
-def _kind(status: int, text: str) -> Trouble:
+def _kind(status: int, text: str) -> ErrorKind:
     if _BAD_CALL.search(text):  # First, as these quote the model, which may have said anything.
-        return Trouble.MALFORMED_CALL
+        return ErrorKind.MALFORMED_CALL
     if status == 402 or (status < 500 and _WALLET.search(text)):
-        return Trouble.EMPTY_WALLET
+        return ErrorKind.EMPTY_WALLET
     if status == 429:
-        return Trouble.RATE_LIMIT
+        return ErrorKind.RATE_LIMIT
     if _OVERFLOW.search(text):
-        return Trouble.CONTEXT_OVERFLOW
+        return ErrorKind.CONTEXT_OVERFLOW
     if status in (408, 409) or status >= 500:
-        return Trouble.MODEL_OUTAGE
+        return ErrorKind.MODEL_OUTAGE
     if _MODEL.search(text) or status == 404:
-        return Trouble.UNKNOWN_MODEL
+        return ErrorKind.UNKNOWN_MODEL
     moderated = re.search("flagged|moderation|guardrail", text, re.I)
     if status == 401 or _KEY.search(text) or (status == 403 and not moderated):
-        return Trouble.WRONG_KEY
+        return ErrorKind.WRONG_KEY
     if status in (405, 407) or _NO_TOOLS.search(text):
-        return Trouble.WRONG_SETTING
-    return Trouble.REQUEST_REFUSED
+        return ErrorKind.WRONG_SETTING
+    return ErrorKind.REQUEST_REFUSED
 
 
 def blames(fault: Fault, fields: Iterable[str]) -> bool:
     """Whether a refusal is about one of these fields, and not about the conversation."""
-    if fault.kind is not Trouble.REQUEST_REFUSED or fault.retry:
+    if fault.kind is not ErrorKind.REQUEST_REFUSED or fault.retry:
         return False
     if re.search(r"(messages|input|tools)[.\[]\d|schema", fault.message):
         return False

@@ -8,7 +8,7 @@ from decimal import Decimal
 import httpx
 from tenacity import AsyncRetrying, RetryCallState, retry_if_exception
 
-from twentyfold.errors import TrialError, Trouble
+from twentyfold.errors import ErrorKind, TrialError
 from twentyfold.llm import payload
 from twentyfold.llm.apis import WIRES
 from twentyfold.llm.apis.common import RENAMED, Body
@@ -25,11 +25,11 @@ from twentyfold.messages import Message, Request, Role, Tool
 
 ATTEMPTS_WHEN_UNREACHABLE = 3
 WAYS_OUT = {
-    Trouble.WRONG_KEY: "Check `api_key_env` and the key in it.",
-    Trouble.UNKNOWN_MODEL: "Check `model`, `base_url` and `api`.",
-    Trouble.EMPTY_WALLET: "Add credit or raise the account's limit, then run again.",
-    Trouble.WRONG_SETTING: "Change that setting; null leaves one out.",
-    Trouble.UNREACHABLE: "Check `base_url`, and that the server is running.",
+    ErrorKind.WRONG_KEY: "Check `api_key_env` and the key in it.",
+    ErrorKind.UNKNOWN_MODEL: "Check `model`, `base_url` and `api`.",
+    ErrorKind.EMPTY_WALLET: "Add credit or raise the account's limit, then run again.",
+    ErrorKind.WRONG_SETTING: "Change that setting; null leaves one out.",
+    ErrorKind.UNREACHABLE: "Check `base_url`, and that the server is running.",
 }
 
 
@@ -78,7 +78,7 @@ class HttpChat:
         try:
             raw: Body = await retrying(self._attempt, body, log)
         except Fault as fault:
-            if fault.kind is Trouble.MALFORMED_CALL:
+            if fault.kind is ErrorKind.MALFORMED_CALL:
                 return Message(role="assistant")  # The server kept the bad call to itself.
             if fault.retry and self._endpoint.answers == answers:
                 self._endpoint.down = fault
@@ -104,7 +104,7 @@ class HttpChat:
     def _gives_up(self, state: RetryCallState) -> bool:
         retry, attempts = self._settings.retry, state.attempt_number
         fault = state.outcome.exception() if state.outcome else None
-        unreachable = isinstance(fault, Fault) and fault.kind is Trouble.UNREACHABLE
+        unreachable = isinstance(fault, Fault) and fault.kind is ErrorKind.UNREACHABLE
         return (
             self._endpoint.down is not None
             or attempts >= retry.max_attempts
@@ -131,7 +131,7 @@ class HttpChat:
 
     def _respell(self, fault: Fault, sent: Body) -> bool:
         """Follow a refusal that asks for the same request in other words."""
-        if fault.kind not in (Trouble.REQUEST_REFUSED, Trouble.WRONG_SETTING):
+        if fault.kind not in (ErrorKind.REQUEST_REFUSED, ErrorKind.WRONG_SETTING):
             return False
         changes: Body = {}
         if "max_tokens" in sent and "max_completion_tokens" in fault.message:
@@ -147,7 +147,7 @@ class HttpChat:
         content = payload.dumps(options | body)
         headers = await self._credentials.headers()
         # Logged first, so that an attempt cut short by Ctrl-C is counted too.
-        request = Request(role=self._role, trouble=Trouble.NO_ANSWER)
+        request = Request(role=self._role, trouble=ErrorKind.NO_ANSWER)
         log.append(request)
         try:
             response = await self._endpoint.post(
@@ -169,14 +169,14 @@ class HttpChat:
     def _read(self, response: httpx.Response, reply: object, options: Body) -> Body:
         if fault := fault_in(response.status_code, response.headers, reply, response.content):
             if not self._has_replied and blames(fault, options.keys() - {"model"}):
-                raise Fault(Trouble.WRONG_SETTING, fault.message)
+                raise Fault(ErrorKind.WRONG_SETTING, fault.message)
             raise fault
         if raw := self._wire.raw(as_dict(reply)):
             return raw
         problem = f"not a reply of the `{self._settings.api}` API: {clean(response.text)[:100]!r}"
         if not self._has_replied and "html" in response.headers.get("content-type", ""):
-            raise Fault(Trouble.UNKNOWN_MODEL, problem)
-        raise Fault(Trouble.NO_ANSWER, problem)
+            raise Fault(ErrorKind.UNKNOWN_MODEL, problem)
+        raise Fault(ErrorKind.NO_ANSWER, problem)
 
     def _account(self, request: Request, reply: Body, sent: Body) -> None:
         counts = as_dict(reply.get("usage"))

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from twentyfold.errors import Trouble
+from twentyfold.errors import ErrorKind
 
 
 @dataclass(frozen=True)
@@ -17,26 +17,26 @@ class Rule:
     """Every other trial would meet it too, so no more are started."""
 
 
-POLICY: dict[Trouble, Rule] = {
-    Trouble.EMPTY_REPLY: Rule(graded=True, goes_on=True),
-    Trouble.MALFORMED_CALL: Rule(graded=True, goes_on=True),
-    Trouble.CONTEXT_OVERFLOW: Rule(graded=True),
-    Trouble.STEP_LIMIT: Rule(graded=True),
-    Trouble.RATE_LIMIT: Rule(retry=True),
-    Trouble.MODEL_OUTAGE: Rule(retry=True),
-    Trouble.NO_ANSWER: Rule(retry=True),
-    Trouble.REQUEST_REFUSED: Rule(),
-    Trouble.WRONG_KEY: Rule(stops_model=True),
-    Trouble.UNKNOWN_MODEL: Rule(stops_model=True),
-    Trouble.EMPTY_WALLET: Rule(stops_model=True),
-    Trouble.WRONG_SETTING: Rule(stops_model=True),
-    Trouble.UNREACHABLE: Rule(retry=True, stops_model=True),
-    Trouble.SEARCH_OUTAGE: Rule(),
-    Trouble.TOOL_SERVER: Rule(),
-    Trouble.AGENT_PROCESS: Rule(),
-    Trouble.BROKEN_USER: Rule(),
-    Trouble.BROKEN_JUDGE: Rule(),
-    Trouble.BROKEN_CHECK: Rule(),
-    Trouble.INTERRUPTED: Rule(),
-    Trouble.INTERNAL: Rule(),
+POLICY: dict[ErrorKind, Rule] = {
+    ErrorKind.EMPTY_REPLY: Rule(graded=True, goes_on=True),
+    ErrorKind.MALFORMED_CALL: Rule(graded=True, goes_on=True),
+    ErrorKind.CONTEXT_OVERFLOW: Rule(graded=True),
+    ErrorKind.STEP_LIMIT: Rule(graded=True),
+    ErrorKind.RATE_LIMIT: Rule(retry=True),
+    ErrorKind.MODEL_OUTAGE: Rule(retry=True),
+    ErrorKind.NO_ANSWER: Rule(retry=True),
+    ErrorKind.REQUEST_REFUSED: Rule(),
+    ErrorKind.WRONG_KEY: Rule(stops_model=True),
+    ErrorKind.UNKNOWN_MODEL: Rule(stops_model=True),
+    ErrorKind.EMPTY_WALLET: Rule(stops_model=True),
+    ErrorKind.WRONG_SETTING: Rule(stops_model=True),
+    ErrorKind.UNREACHABLE: Rule(retry=True, stops_model=True),
+    ErrorKind.SEARCH_OUTAGE: Rule(),
+    ErrorKind.TOOL_SERVER: Rule(),
+    ErrorKind.AGENT_PROCESS: Rule(),
+    ErrorKind.BROKEN_USER: Rule(),
+    ErrorKind.BROKEN_JUDGE: Rule(),
+    ErrorKind.BROKEN_CHECK: Rule(),
+    ErrorKind.INTERRUPTED: Rule(),
+    ErrorKind.INTERNAL: Rule(),
 }

@@ -3,7 +3,7 @@
 from contextlib import aclosing
 from dataclasses import dataclass, field
 
-from twentyfold.errors import BadInput, TrialError, Trouble
+from twentyfold.errors import BadInput, ErrorKind, TrialError
 from twentyfold.llm.client import Endpoints
 from twentyfold.llm.settings import ModelSettings, RetrySettings
 from twentyfold.messages import Chat, Message, Request, Role, Tool
@@ -29,7 +29,7 @@ class ProbeResult:
     ok: bool
     detail: str
     """One line: what happened, or the cause and the way out."""
-    trouble: Trouble | None = None
+    trouble: ErrorKind | None = None
     called_tool: bool = False
     model: str | None = None
     provider: str | None = None

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Mapping
 from typing import TypeAlias
 
-from twentyfold.metrics import Metrics, ModelMetrics, Rates
+from twentyfold.metrics import Metrics, ModelMetrics, PassRates
 from twentyfold.report import links, numbers, wording
 from twentyfold.report.blocks import Block, Cell, Column, Document, Notice, Section, Table, Text
 from twentyfold.report.causes import Cause, Causes, Tally
@@ -72,7 +72,7 @@ def _document(
     return Document(title, sections, subtitle)
 
 
-def _failed(rates: Rates) -> int:
+def _failed(rates: PassRates) -> int:
     return rates.trials - rates.passed - rates.errors
 
 

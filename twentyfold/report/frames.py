@@ -7,7 +7,7 @@ from os import PathLike
 import pandas as pd
 
 from twentyfold.messages import Usage
-from twentyfold.metrics import Metrics, Rates
+from twentyfold.metrics import Metrics, PassRates
 from twentyfold.pins import Pins
 from twentyfold.report import wording
 from twentyfold.report.locate import find_results
@@ -99,7 +99,7 @@ def _frame(rows: list[Row], columns: dict[str, str]) -> pd.DataFrame:
     )
 
 
-def _rates(rates: Rates) -> Row:
+def _rates(rates: PassRates) -> Row:
     low, high = rates.pass_at_1_interval or (None, None)
     return dict(rates) | rates.signatures | {"pass_at_1_low": low, "pass_at_1_high": high}
 

@@ -14,7 +14,7 @@ import anyio
 from mcp import Client, MCPError, types
 from mcp.shared.message import SessionMessage
 
-from twentyfold.errors import TrialError, Trouble
+from twentyfold.errors import ErrorKind, TrialError
 from twentyfold.messages import Tool
 from twentyfold.sandbox import lifeline
 from twentyfold.sandbox.schemas import for_agent
@@ -105,7 +105,9 @@ async def connect(
     """
 
     def lost(what: str) -> TrialError:
-        return TrialError(Trouble.TOOL_SERVER, f"tool server {name} {what}. {last_words()}".strip())
+        return TrialError(
+            ErrorKind.TOOL_SERVER, f"tool server {name} {what}. {last_words()}".strip()
+        )
 
     target = _over_socket(server) if isinstance(server, socket.socket) else server
     # "legacy" skips a discovery probe that 1.x servers reject noisily.
@@ -181,7 +183,7 @@ async def spawned(
             )
         except (OSError, subprocess.SubprocessError) as error:
             raise TrialError(
-                Trouble.TOOL_SERVER, f"tool server {name} did not start ({error})."
+                ErrorKind.TOOL_SERVER, f"tool server {name} did not start ({error})."
             ) from None
         theirs.close()
         try:

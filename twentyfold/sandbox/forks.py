@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 
-from twentyfold.errors import TrialError, Trouble
+from twentyfold.errors import ErrorKind, TrialError
 from twentyfold.sandbox import lifeline
 from twentyfold.sandbox.connection import Connection, connect, last_line
 from twentyfold.sandbox.launcher.forking import FRAME
@@ -22,7 +22,7 @@ _ids = itertools.count()
 
 
 @dataclass(frozen=True)
-class Program:
+class ServerProgram:
     """A stdio MCP server's command."""
 
     name: str
@@ -48,7 +48,7 @@ class Surroundings:
 class Process:
     """A server process. `session` is its first and only one; after that it may be forked."""
 
-    def __init__(self, program: Program, parent: "Process | None" = None) -> None:
+    def __init__(self, program: ServerProgram, parent: "Process | None" = None) -> None:
         self._program = program
         self._parent = parent
         self._control: socket.socket | None = None
@@ -134,7 +134,7 @@ class Process:
             self._send(order, descriptors)
         except OSError as error:
             message = f"tool server {program.name} did not start ({error})."
-            raise TrialError(Trouble.TOOL_SERVER, message) from None
+            raise TrialError(ErrorKind.TOOL_SERVER, message) from None
 
     def _fork_from(
         self, parent: "Process", order: dict[str, float | None], descriptors: list[int]

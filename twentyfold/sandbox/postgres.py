@@ -14,7 +14,7 @@ import psycopg
 from sqlalchemy import Connection
 from sqlalchemy.exc import DBAPIError
 
-from twentyfold.errors import TrialError, Trouble
+from twentyfold.errors import ErrorKind, TrialError
 from twentyfold.sandbox.postgres_admin import Admin, Full, Lease
 from twentyfold.sandbox.sql import (
     Database,
@@ -112,7 +112,7 @@ class Postgres:
 
 
 def _trouble(what: str) -> TrialError:
-    return TrialError(Trouble.TOOL_SERVER, redact(f"PostgreSQL {what}."))
+    return TrialError(ErrorKind.TOOL_SERVER, redact(f"PostgreSQL {what}."))
 
 
 def _build(template: Template, connection: Connection) -> None:

@@ -10,7 +10,7 @@ from typing import Any, Protocol, TypeVar
 from sqlalchemy import Connection, Engine, NullPool, create_engine
 from sqlalchemy.exc import DBAPIError
 
-from twentyfold.errors import TrialError, Trouble
+from twentyfold.errors import ErrorKind, TrialError
 from twentyfold.sandbox.sql_threads import in_thread
 from twentyfold.secrets import redact
 
@@ -38,7 +38,7 @@ class Template:
     fill: Callable[[Connection], None]
 
 
-class Backend(Protocol):
+class SqlBackend(Protocol):
     def clone(self, template: Template, guests: int = 0) -> AbstractAsyncContextManager["Database"]:
         """A private copy. `guests` is how many connections another process may open to it."""
         ...
@@ -72,7 +72,7 @@ def cause(error: BaseException) -> str:
 
 
 def lost(why: object) -> TrialError:
-    return TrialError(Trouble.TOOL_SERVER, redact(f"the trial's database was lost ({why})."))
+    return TrialError(ErrorKind.TOOL_SERVER, redact(f"the trial's database was lost ({why})."))
 
 
 def is_outage(error: BaseException) -> bool:

@@ -20,10 +20,10 @@ from datetime import datetime
 from mcp.client.streamable_http import streamable_http_client
 from mcp.shared._httpx_utils import create_mcp_http_client
 
-from twentyfold.errors import TrialError, Trouble
+from twentyfold.errors import ErrorKind, TrialError
 from twentyfold.messages import Tool
 from twentyfold.sandbox.connection import Connection, connect, spawned
-from twentyfold.sandbox.forks import Process, Program, Surroundings
+from twentyfold.sandbox.forks import Process, ServerProgram, Surroundings
 from twentyfold.sandbox.search.front import SearchFront, Tap
 from twentyfold.schema import Json
 
@@ -52,13 +52,13 @@ class Started:
 
 
 class StatefulServer:
-    def __init__(self, server: Program | Remote, clock: datetime | None, front: SearchFront):
+    def __init__(self, server: ServerProgram | Remote, clock: datetime | None, front: SearchFront):
         self.name = server.name
         self._server = server
         self._clock = clock
         self._front = front
         self._imported: Process | None = None
-        self._forkable = isinstance(server, Program) and server.is_python
+        self._forkable = isinstance(server, ServerProgram) and server.is_python
         self._forks_keep_state: bool | None = None
         self._started: dict[str, Started] = {}
         self._users: Counter[str] = Counter()
@@ -122,7 +122,7 @@ class StatefulServer:
         process = None
         async with self._front.tap([]) as tap:
             surroundings = Surroundings(self._clock, tap.port)
-            if imported and isinstance(self._server, Program):
+            if imported and isinstance(self._server, ServerProgram):
                 process = Process(self._server, imported)
             opening = process.session(surroundings, keep=True) if process else None
             async with opening or await self._fresh(surroundings) as connection:
@@ -157,11 +157,11 @@ class StatefulServer:
     async def _import(self) -> Process | None:
         async with self._importing:
             if self._forkable and not (self._imported and self._imported.alive):
-                assert isinstance(self._server, Program)
+                assert isinstance(self._server, ServerProgram)
                 if self._imported:
                     self._imported.close()
                 if len(self._failed_imports) >= _IMPORT_TRIES:
-                    raise TrialError(Trouble.TOOL_SERVER, self._failed_imports[-1])
+                    raise TrialError(ErrorKind.TOOL_SERVER, self._failed_imports[-1])
                 self._imported = Process(self._server)
                 try:
                     async with self._imported.session(Surroundings(self._clock), keep=True) as warm:
@@ -202,7 +202,7 @@ class StatefulServer:
         if result.is_error or (isinstance(answer, dict) and answer.get("status") == "error"):
             cause = answer.get("message", result.text) if isinstance(answer, dict) else result.text
             message = f"tool server {self.name} failed in {RESERVED}{tool}: {cause!s:.600}"
-            raise TrialError(Trouble.TOOL_SERVER, message)
+            raise TrialError(ErrorKind.TOOL_SERVER, message)
         return answer
 
 

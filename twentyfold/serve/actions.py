@@ -34,7 +34,7 @@ class UsageReport(_Sent):
         return Request(role="agent", usage=usage, model=self.model)
 
 
-class Call(_Sent):
+class RemoteCall(_Sent):
     name: _Name
     arguments: dict[str, Json] | str = {}
     call_id: _Name | None = None
@@ -55,7 +55,7 @@ class Call(_Sent):
         return ToolCall(id=self.call_id or default_id, name=self.name, arguments=text)
 
 
-_Calls = Annotated[list[Call], Field(max_length=128)]
+_Calls = Annotated[list[RemoteCall], Field(max_length=128)]
 
 
 class _Action(_Sent):
@@ -90,10 +90,10 @@ class CallTool(_Action):
             raise ValueError("give each call its own call_id")
         return self
 
-    def calls(self) -> list[Call]:
+    def calls(self) -> list[RemoteCall]:
         if self.tool_name is None:
             return self.parallel_tool_calls
-        return [Call(name=self.tool_name, arguments=self.arguments, call_id=self.call_id)]
+        return [RemoteCall(name=self.tool_name, arguments=self.arguments, call_id=self.call_id)]
 
 
 class SubmitMessage(_Action):

@@ -19,7 +19,7 @@ from twentyfold import __version__
 from twentyfold.serve.actions import CallTool, Finish, SubmitMessage
 from twentyfold.serve.observations import briefing, tool_specs, users_words
 from twentyfold.serve.refusals import Limits, Refusal, read_json, validated
-from twentyfold.serve.seat import Seat, Stepped
+from twentyfold.serve.remote_agent import RemoteAgent, Stepped
 
 _CALL, _SAY, _FINISH = TypeAdapter(CallTool), TypeAdapter(SubmitMessage), TypeAdapter(Finish)
 _ENDED = "The episode has ended."
@@ -34,8 +34,8 @@ def base_url(connection: HTTPConnection) -> str:
 class EpisodeRoutes:
     """Serve `routes` inside `mcp.run()`."""
 
-    def __init__(self, seats: Mapping[str, Seat], limits: Limits) -> None:
-        self._seats = seats
+    def __init__(self, agents: Mapping[str, RemoteAgent], limits: Limits) -> None:
+        self._seats = agents
         server = Server(
             "twentyfold", version=__version__, on_list_tools=_list_tools, on_call_tool=_call_tool
         )
@@ -52,33 +52,33 @@ class EpisodeRoutes:
         ]
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        scope["seat"] = self._seat(Request(scope))
+        scope["seat"] = self._agent(Request(scope))
         await self.mcp.handle_request(scope, receive, send)
 
-    def _seat(self, request: Request) -> Seat:
-        if seat := self._seats.get(request.path_params["key"]):
-            return seat
+    def _agent(self, request: Request) -> RemoteAgent:
+        if agent := self._seats.get(request.path_params["key"]):
+            return agent
         raise Refusal("No episode has this URL, or it is over.", "SESSION_ERROR", 404)
 
     async def _briefing(self, request: Request) -> Response:
-        return JSONResponse(briefing(self._seat(request), base_url(request)))
+        return JSONResponse(briefing(self._agent(request), base_url(request)))
 
     async def _say(self, request: Request) -> Response:
-        seat = self._seat(request)
-        return _answer(await seat.act(validated(_SAY, read_json(await request.body()))))
+        agent = self._agent(request)
+        return _answer(await agent.act(validated(_SAY, read_json(await request.body()))))
 
     async def _finish(self, request: Request) -> Response:
-        seat = self._seat(request)
-        return _answer(await seat.act(validated(_FINISH, read_json(await request.body()))))
+        agent = self._agent(request)
+        return _answer(await agent.act(validated(_FINISH, read_json(await request.body()))))
 
     async def _usage(self, request: Request) -> Response:
-        seat = self._seat(request)
+        agent = self._agent(request)
         try:
             sent = read_json(await request.body())
         except Refusal:
-            seat.lose_count()
+            agent.lose_count()
             raise
-        seat.report(sent)
+        agent.report(sent)
         return JSONResponse({"counted": True})
 
 
@@ -94,7 +94,7 @@ def _answer(stepped: Stepped) -> Response:
     return JSONResponse(body, 503 if error else 200)
 
 
-def _seat_of(context: ServerRequestContext[Any]) -> Seat:
+def _seat_of(context: ServerRequestContext[Any]) -> RemoteAgent:
     assert context.request
     return context.request.scope["seat"]
 

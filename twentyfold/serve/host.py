@@ -5,10 +5,10 @@ from collections.abc import Callable
 from difflib import get_close_matches
 from typing import Protocol
 
-from twentyfold.errors import TrialError, Trouble
+from twentyfold.errors import ErrorKind, TrialError
 from twentyfold.serve.readiness import Readiness
 from twentyfold.serve.refusals import Limits, Refusal
-from twentyfold.serve.seat import Outcome, Seat
+from twentyfold.serve.remote_agent import EpisodeResult, RemoteAgent
 from twentyfold.suite import Baseline, Suite, Task
 from twentyfold.trial.episode import Conditions, record_failure
 from twentyfold.trial.loop import run_trial
@@ -19,7 +19,7 @@ _BASELINE_SECONDS = 60  # On the wall clock a briefing tells the time, so it mus
 _SECONDS_TO_STOP = 10
 
 
-class Venue(Protocol):
+class EpisodeBackend(Protocol):
     """What the server needs from a workspace. None of it is used before the checks have passed."""
 
     @property
@@ -42,14 +42,18 @@ class Venue(Protocol):
 
 class Host:
     def __init__(
-        self, venue: Venue, readiness: Readiness, limits: Limits, tell: Callable[[str], None]
+        self,
+        backend: EpisodeBackend,
+        readiness: Readiness,
+        limits: Limits,
+        tell: Callable[[str], None],
     ) -> None:
-        self.venue = venue
+        self.backend = backend
         self.readiness = readiness
         self.limits = limits
-        self.seats: dict[str, Seat] = {}
+        self.agents: dict[str, RemoteAgent] = {}
         """By key. A seat outlasts its episode for a while, so that its reward can be fetched."""
-        self.running: dict[Seat, asyncio.Task[None]] = {}
+        self.running: dict[RemoteAgent, asyncio.Task[None]] = {}
         self._tell = tell
         self._baselines: dict[str, asyncio.Task[Baseline]] = {}
         self._closed = False
@@ -57,7 +61,7 @@ class Host:
     async def task(self, name: str) -> Task:
         """A task by its id, or by the id's last part if no other ends so."""
         await self.readiness.require()
-        tasks = self.venue.suite.tasks
+        tasks = self.backend.suite.tasks
         found = [task for task in tasks if task.id == name]
         found = found or [task for task in tasks if task.id.endswith((f"/{name}", f":{name}"))]
         if len(found) == 1:
@@ -70,7 +74,7 @@ class Host:
             status=404,
         )
 
-    async def start(self, task: Task) -> Seat:
+    async def start(self, task: Task) -> RemoteAgent:
         """The seat has an outcome already if the episode could not begin."""
         if self._closed:
             raise Refusal("The server is stopping.", "FACTORY_ERROR")
@@ -80,70 +84,70 @@ class Host:
                 "Try again when one has ended, or raise --max-episodes.",
                 "CAPACITY_REACHED",
             )
-        trial = Trial(task=task.id, repeat=self.venue.claim(task))
-        seat = Seat(self.limits.idle_seconds)
-        self.running[seat] = asyncio.create_task(self._run(seat, task, trial))
-        self.seats[seat.key] = seat
-        await seat.opened.wait()
-        return seat
+        trial = Trial(task=task.id, repeat=self.backend.claim(task))
+        agent = RemoteAgent(self.limits.idle_seconds)
+        self.running[agent] = asyncio.create_task(self._run(agent, task, trial))
+        self.agents[agent.key] = agent
+        await agent.opened.wait()
+        return agent
 
-    async def dismiss(self, seat: Seat, why: str) -> None:
+    async def dismiss(self, agent: RemoteAgent, why: str) -> None:
         """Its agent is gone: free all that the episode holds, and its URLs."""
-        self.seats.pop(seat.key, None)
-        seat.leave(Trouble.AGENT_PROCESS, why)
-        await seat.settled()
+        self.agents.pop(agent.key, None)
+        agent.leave(ErrorKind.AGENT_PROCESS, why)
+        await agent.settled()
 
     async def aclose(self) -> None:
         self._closed = True
-        for seat in self.running:
-            seat.leave(Trouble.INTERRUPTED, "The server was stopped.")
+        for agent in self.running:
+            agent.leave(ErrorKind.INTERRUPTED, "The server was stopped.")
         if self.running:
             _, stuck = await asyncio.wait(self.running.values(), timeout=_SECONDS_TO_STOP)
             for episode in stuck:
                 episode.cancel()
             await asyncio.gather(*stuck, return_exceptions=True)
 
-    async def _run(self, seat: Seat, task: Task, trial: Trial) -> None:
-        outcome = Outcome("error", trouble=Trouble.INTERRUPTED)
+    async def _run(self, agent: RemoteAgent, task: Task, trial: Trial) -> None:
+        outcome = EpisodeResult("error", trouble=ErrorKind.INTERRUPTED)
         try:
-            outcome = await self._play(seat, task, trial)
+            outcome = await self._play(agent, task, trial)
         except Exception as error:
             record_failure(trial, error)
-            outcome = self._failed(seat, trial)
+            outcome = self._failed(agent, trial)
         finally:
-            del self.running[seat]
-            seat.settle(outcome)
+            del self.running[agent]
+            agent.settle(outcome)
             later = asyncio.get_running_loop().call_later
-            later(self.limits.idle_seconds, self.seats.pop, seat.key, None)
+            later(self.limits.idle_seconds, self.agents.pop, agent.key, None)
 
-    async def _play(self, seat: Seat, task: Task, trial: Trial) -> Outcome:
-        venue = self.venue
+    async def _play(self, agent: RemoteAgent, task: Task, trial: Trial) -> EpisodeResult:
+        backend = self.backend
         try:
             baseline = await self._baseline(task)
-            await run_trial(venue.suite, task, baseline, seat, venue.conditions(), trial)
+            await run_trial(backend.suite, task, baseline, agent, backend.conditions(), trial)
         except asyncio.CancelledError:
             if trial.end == "error":
-                record_failure(trial, TrialError(Trouble.INTERRUPTED, "The server was stopped."))
+                record_failure(trial, TrialError(ErrorKind.INTERRUPTED, "The server was stopped."))
             raise
         except Exception as error:
             record_failure(trial, error)
         finally:
-            seat.close_books()
-            await venue.keep(trial)  # Before the judge is asked, and before any reward is told.
+            agent.close_books()
+            await backend.keep(trial)  # Before the judge is asked, and before any reward is told.
         if trial.error:
-            return self._failed(seat, trial)
-        verdict = await venue.grader().grade(task, baseline, trial)
+            return self._failed(agent, trial)
+        verdict = await backend.grader().grade(task, baseline, trial)
         self._tell(f"{task.id}, repeat {trial.repeat}: {'passed' if verdict.passed else 'failed'}")
-        return Outcome(trial.end, verdict.passed)
+        return EpisodeResult(trial.end, verdict.passed)
 
-    def _failed(self, seat: Seat, trial: Trial) -> Outcome:
+    def _failed(self, agent: RemoteAgent, trial: Trial) -> EpisodeResult:
         assert trial.error
-        kind, left = trial.error.kind, seat.left_because
+        kind, left = trial.error.kind, agent.left_because
         self._tell(f"{trial.task}, repeat {trial.repeat}: {kind}: {trial.error.message}")
         if left and left.kind is kind:
-            return Outcome("error", trouble=kind, explanation=left.message)
+            return EpisodeResult("error", trouble=kind, explanation=left.message)
         self.readiness.doubt()
-        return Outcome("error", trouble=kind)
+        return EpisodeResult("error", trouble=kind)
 
     async def _baseline(self, task: Task) -> Baseline:
         if task.id not in self._baselines:
@@ -152,7 +156,7 @@ class Host:
 
     async def _prepare(self, task: Task) -> Baseline:
         try:
-            baseline = await self.venue.baseline(task)
+            baseline = await self.backend.baseline(task)
         except Exception:
             del self._baselines[task.id]
             raise

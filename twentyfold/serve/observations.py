@@ -6,7 +6,7 @@ from pydantic import BaseModel, Field
 
 from twentyfold.messages import Message, ToolCall
 from twentyfold.schema import Json
-from twentyfold.serve.seat import Outcome, Seat, Stepped
+from twentyfold.serve.remote_agent import EpisodeResult, RemoteAgent, Stepped
 
 _ToolError = Literal["tool_not_found", "execution_error"]
 
@@ -55,49 +55,49 @@ class State(BaseModel):
     system_error: bool = False
 
 
-def tool_specs(seat: Seat) -> list[ToolSpec]:
+def tool_specs(agent: RemoteAgent) -> list[ToolSpec]:
     return [
         ToolSpec(
             name=tool.name,
             description=tool.description,
             input_schema={"type": "object"} | tool.parameters,
         )
-        for tool in seat.tools
+        for tool in agent.tools
     ]
 
 
-def urls(seat: Seat, base: str) -> dict[str, str]:
-    episode = f"{base}/episodes/{seat.key}"
+def urls(agent: RemoteAgent, base: str) -> dict[str, str]:
+    episode = f"{base}/episodes/{agent.key}"
     routes = {f"{name}_url": f"{episode}/{name}" for name in ("mcp", "say", "usage", "finish")}
     return {"episode_url": episode} | routes
 
 
-def briefing(seat: Seat, base: str) -> dict[str, Json]:
+def briefing(agent: RemoteAgent, base: str) -> dict[str, Json]:
     """The start of an episode, for an agent that speaks plain HTTP and MCP."""
-    tools = [spec.model_dump() for spec in tool_specs(seat)]
-    start = {"format": 1, "system": seat.system, "opening": seat.opening, "tools": tools}
-    return start | urls(seat, base)
+    tools = [spec.model_dump() for spec in tool_specs(agent)]
+    start = {"format": 1, "system": agent.system, "opening": agent.opening, "tools": tools}
+    return start | urls(agent, base)
 
 
-def after_reset(seat: Seat, base: str) -> Observation:
-    if seat.outcome:
-        return _last(seat.outcome)
-    chat = [{"role": "system", "content": text} for text in seat.system]
+def after_reset(agent: RemoteAgent, base: str) -> Observation:
+    if agent.outcome:
+        return _last(agent.outcome)
+    chat = [{"role": "system", "content": text} for text in agent.system]
     return Observation(
         kind="reset",
-        task=seat.opening,
-        system_instructions="".join(seat.system[:1]),
-        bot_instructions="\n\n".join(seat.system[1:]) or None,
-        messages=[*chat, {"role": "user", "content": seat.opening}],
-        tools=tool_specs(seat),
-        metadata=urls(seat, base),
+        task=agent.opening,
+        system_instructions="".join(agent.system[:1]),
+        bot_instructions="\n\n".join(agent.system[1:]) or None,
+        messages=[*chat, {"role": "user", "content": agent.opening}],
+        tools=tool_specs(agent),
+        metadata=urls(agent, base),
     )
 
 
-def after_step(seat: Seat, stepped: Stepped, *, batch: bool) -> Observation:
+def after_step(agent: RemoteAgent, stepped: Stepped, *, batch: bool) -> Observation:
     calls = stepped.reply.calls if stepped.reply else []
     answers = [message for message in stepped.followed if message.role == "tool"]
-    results = [_result(seat, *pair) for pair in zip(calls, answers, strict=False)]
+    results = [_result(agent, *pair) for pair in zip(calls, answers, strict=False)]
     kind: Literal["user", "tool", "tool_batch"] = "tool_batch" if batch else "tool"
     seen = (
         _last(stepped.outcome) if stepped.outcome else Observation(kind=kind if calls else "user")
@@ -117,15 +117,15 @@ def users_words(stepped: Stepped) -> str | None:
     return next((message.text for message in stepped.followed if message.role == "user"), None)
 
 
-def _result(seat: Seat, call: ToolCall, answer: Message) -> CallResult:
+def _result(agent: RemoteAgent, call: ToolCall, answer: Message) -> CallResult:
     result = CallResult(name=call.name, call_id=call.id, content=answer.text)
     if answer.is_error:
-        known = any(tool.name == call.name for tool in seat.tools)
+        known = any(tool.name == call.name for tool in agent.tools)
         result.tool_error = "execution_error" if known else "tool_not_found"
     return result
 
 
-def _last(outcome: Outcome) -> Observation:
+def _last(outcome: EpisodeResult) -> Observation:
     if outcome.trouble:
         return Observation(
             kind="error",

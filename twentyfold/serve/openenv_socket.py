@@ -14,7 +14,7 @@ from twentyfold.serve.episode_routes import base_url
 from twentyfold.serve.host import Host
 from twentyfold.serve.observations import Observation, State, after_reset, after_step, tool_specs
 from twentyfold.serve.refusals import Refusal, read_json, too_large, validated
-from twentyfold.serve.seat import Outcome, Seat
+from twentyfold.serve.remote_agent import EpisodeResult, RemoteAgent
 
 
 class Reset(BaseModel):
@@ -38,7 +38,7 @@ class Client:
     def __init__(self, host: Host, socket: WebSocket) -> None:
         self._host = host
         self._socket = socket
-        self._seat: Seat | None = None
+        self._agent: RemoteAgent | None = None
         self._state = State()
 
     async def serve(self) -> None:
@@ -65,7 +65,7 @@ class Client:
         try:
             # An episode may be busy through MCP. After it, the client has time to ask how it ended.
             while True:
-                had_episode = self._seat is not None and self._seat.outcome is None
+                had_episode = self._agent is not None and self._agent.outcome is None
                 if (await asyncio.wait([receiving], timeout=limits.idle_seconds))[0]:
                     break
                 if not had_episode:
@@ -97,13 +97,13 @@ class Client:
     async def _reset(self, reset: Reset) -> dict[str, Json]:
         task = await self._host.task(reset.task_id)
         await self._dismiss("The client reset before the episode ended.")
-        self._seat = seat = await self._host.start(task)
+        self._agent = agent = await self._host.start(task)
         self._state = State(episode_id=reset.episode_id or uuid.uuid4().hex, task_uid=task.id)
-        return self._observed(seat, after_reset(seat, base_url(self._socket)), seat.outcome)
+        return self._observed(agent, after_reset(agent, base_url(self._socket)), agent.outcome)
 
     async def _step(self, sent: dict[str, Json]) -> dict[str, Json]:
-        seat = self._seat
-        if seat is None:
+        agent = self._agent
+        if agent is None:
             raise Refusal(
                 "This connection has no episode: send reset first. "
                 f"One that is idle for {self._host.limits.idle_seconds:g} seconds is dropped.",
@@ -111,15 +111,17 @@ class Client:
             )
         action = validated(ACTION, sent)
         if isinstance(action, ListTools):
-            seat.count(action.reports())
-            listed = Observation(kind="tools", tools=tool_specs(seat))
-            return self._observed(seat, listed, seat.outcome)
-        stepped = await seat.act(action)
+            agent.count(action.reports())
+            listed = Observation(kind="tools", tools=tool_specs(agent))
+            return self._observed(agent, listed, agent.outcome)
+        stepped = await agent.act(action)
         batch = isinstance(action, CallTool) and action.tool_name is None
-        return self._observed(seat, after_step(seat, stepped, batch=batch), stepped.outcome)
+        return self._observed(agent, after_step(agent, stepped, batch=batch), stepped.outcome)
 
-    def _observed(self, seat: Seat, seen: Observation, outcome: Outcome | None) -> dict[str, Json]:
-        seen.task_uid, seen.steps_taken = self._state.task_uid, seat.steps
+    def _observed(
+        self, agent: RemoteAgent, seen: Observation, outcome: EpisodeResult | None
+    ) -> dict[str, Json]:
+        seen.task_uid, seen.steps_taken = self._state.task_uid, agent.steps
         data = {
             "observation": seen.model_dump(exclude_none=True),
             "reward": outcome.reward if outcome else None,
@@ -129,15 +131,15 @@ class Client:
         return {"type": "observation", "data": data}
 
     def _now(self) -> State:
-        if self._seat is None:
+        if self._agent is None:
             return State()
-        outcome = self._seat.outcome
+        outcome = self._agent.outcome
         failed = bool(outcome and outcome.trouble)
         status = "error" if failed else "done" if outcome else "active"
-        now = {"step_count": self._seat.steps, "status": status, "system_error": failed}
+        now = {"step_count": self._agent.steps, "status": status, "system_error": failed}
         return self._state.model_copy(update=now)
 
     async def _dismiss(self, why: str) -> None:
-        seat, self._seat = self._seat, None
-        if seat:
-            await self._host.dismiss(seat, why)
+        agent, self._agent = self._agent, None
+        if agent:
+            await self._host.dismiss(agent, why)

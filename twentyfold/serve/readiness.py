@@ -11,7 +11,7 @@ FIRST_WAIT, LONGEST_WAIT = 1, 30
 
 
 @dataclass(frozen=True)
-class Check:
+class ReadinessCheck:
     name: str
     problem: Callable[[], Awaitable[str | None]]
     """What is wrong, for the operator alone: it may quote a task or a provider."""
@@ -20,7 +20,7 @@ class Check:
 
 
 class Readiness:
-    def __init__(self, checks: Sequence[Check], tell: Callable[[str], None]) -> None:
+    def __init__(self, checks: Sequence[ReadinessCheck], tell: Callable[[str], None]) -> None:
         self.states: dict[str, Literal["pending", "passed", "failed"]] = {
             check.name: "pending" for check in checks
         }
@@ -72,7 +72,7 @@ class Readiness:
             doubted = self._doubted.is_set()
             self._doubted.clear()
 
-    async def _run(self, check: Check) -> None:
+    async def _run(self, check: ReadinessCheck) -> None:
         try:
             problem = await check.problem()
         except Exception as error:

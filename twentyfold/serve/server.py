@@ -39,7 +39,7 @@ _TASK_QUERY = TypeAdapter(_TaskQuery)
 @asynccontextmanager
 async def serving(host: Host, access: Access, port: int) -> AsyncIterator[str]:
     """Yield the URL as soon as the server listens; the checks behind /ready then begin."""
-    episodes = EpisodeRoutes(host.seats, host.limits)
+    episodes = EpisodeRoutes(host.agents, host.limits)
     # Episodes are stopped before their sockets close, or they would count as abandoned.
     async with (
         listening(episodes, _Routes(host).all(), access, host.limits, port) as url,
@@ -106,7 +106,7 @@ class _Routes:
         await self._host.readiness.require("data")
         tasks = [
             {"task_id": task.id, "domain": task.domain, "index": index}
-            for index, task in enumerate(self._host.venue.suite.tasks)
+            for index, task in enumerate(self._host.backend.suite.tasks)
         ]
         asked = request.url.path.rpartition("/")[2]
         if asked == "num_tasks":
@@ -119,10 +119,10 @@ class _Routes:
 
     async def _start(self, request: Request) -> Response:
         reset = validated(RESET, read_json(await request.body()))
-        seat = await self._host.start(await self._host.task(reset.task_id))
-        if seat.outcome:
-            raise Refusal(str(seat.outcome.error), "FACTORY_ERROR")
-        return JSONResponse(briefing(seat, base_url(request)), 201)
+        agent = await self._host.start(await self._host.task(reset.task_id))
+        if agent.outcome:
+            raise Refusal(str(agent.outcome.error), "FACTORY_ERROR")
+        return JSONResponse(briefing(agent, base_url(request)), 201)
 
     async def _elsewhere(self, request: Request) -> Response:
         raise Refusal("Play on the WebSocket /ws, or start with POST /episodes.", status=404)

@@ -16,7 +16,7 @@ _DIGITS = 6
 _DRAWS_AT_ONCE = 250_000
 
 
-class Difference(NamedTuple):
+class PairedDifference(NamedTuple):
     """The mean over tasks of the second pass rate minus the first."""
 
     mean: float
@@ -34,14 +34,14 @@ def standard_error(counts: Sequence[Count]) -> float | None:
     return sqrt(variance(rates) / len(rates)) if len(rates) > 1 else None
 
 
-def paired_difference(pairs: Sequence[tuple[Count, Count]]) -> Difference | None:
+def paired_difference(pairs: Sequence[tuple[Count, Count]]) -> PairedDifference | None:
     """Compare two results task by task. A task without trials on either side is left out."""
     changes = [Fraction(*b) - Fraction(*a) for a, b in pairs if a.trials and b.trials]
     if not changes:
         return None
     scale = lcm(*(change.denominator for change in changes))
     interval = _bootstrap([(int(change * scale), scale) for change in changes])
-    return Difference(float(sum(changes) / len(changes)), interval)
+    return PairedDifference(float(sum(changes) / len(changes)), interval)
 
 
 def _bootstrap(ratios: Sequence[tuple[int, int]]) -> tuple[float, float] | None:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import get_args
 
 from twentyfold.errors import BadInput
-from twentyfold.metrics import Rates
+from twentyfold.metrics import PassRates
 from twentyfold.stats import rates
 from twentyfold.stats.intervals import pass_at_1_interval
 from twentyfold.stats.rates import Count
@@ -116,11 +116,11 @@ def by_domain(tasks: Iterable[TaskOutcomes]) -> dict[str, list[TaskOutcomes]]:
     return dict(sorted(domains.items()))
 
 
-def summarise(tasks: Collection[TaskOutcomes], repeats: int) -> Rates:
+def summarise(tasks: Collection[TaskOutcomes], repeats: int) -> PassRates:
     """Figures at k = `repeats` are withheld while any trial has not been attempted."""
     attempted = [task.attempted for task in tasks]
     signatures: Counter[str] = sum((task.signatures for task in tasks), Counter())
-    summary = Rates(
+    summary = PassRates(
         tasks=len(tasks),
         repeats=repeats,
         trials=sum(len(task.trials) for task in tasks),

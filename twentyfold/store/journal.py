@@ -16,7 +16,7 @@ from pydantic import TypeAdapter
 
 from twentyfold.costs import UsageLine
 from twentyfold.messages import Request
-from twentyfold.store.tables import Database, attempts, baselines, blobs, judgements, notes
+from twentyfold.store.tables import JournalDatabase, attempts, baselines, blobs, judgements, notes
 from twentyfold.suite import Baseline
 from twentyfold.trial.record import Trial
 from twentyfold.verdict import Judgement
@@ -25,7 +25,7 @@ _REQUESTS = TypeAdapter(list[Request])
 
 
 @dataclass(frozen=True)
-class Series:
+class TrialKey:
     """One model's trials of one task. The fingerprint covers all that shapes them."""
 
     campaign: str
@@ -56,7 +56,7 @@ def nano(usd: Decimal | None) -> int | None:
 
 class Journal:
     def __init__(self, where: Path | str) -> None:
-        self.database = Database(where)
+        self.database = JournalDatabase(where)
 
     def close(self) -> None:
         self.database.close()
@@ -70,40 +70,40 @@ class Journal:
             connection.execute(sa.delete(notes).where(notes.c.name == name))
             connection.execute(sa.insert(notes), {"name": name, "value": value})
 
-    def baseline(self, series: Series) -> Baseline | None:
+    def baseline(self, trial_key: TrialKey) -> Baseline | None:
         query = (
             sa.select(blobs.c.data)
             .join(baselines, baselines.c.hash == blobs.c.hash)
-            .where(baselines.c.fingerprint == series.fingerprint)
+            .where(baselines.c.fingerprint == trial_key.fingerprint)
         )
         with self.database.reading() as connection:
             data = connection.scalar(query)
         return Baseline.model_validate_json(zstandard.decompress(data)) if data else None
 
-    def keep_baseline(self, series: Series, baseline: Baseline) -> Baseline:
+    def keep_baseline(self, trial_key: TrialKey, baseline: Baseline) -> Baseline:
         """The first baseline stored for a series stays, since its trials are deltas on it."""
         text = baseline.model_dump_json().encode()
         key = hashlib.sha256(text).hexdigest()
         with self.database.writing() as connection:
-            link = {"fingerprint": series.fingerprint, "hash": key}
+            link = {"fingerprint": trial_key.fingerprint, "hash": key}
             first = self.database.insert_new(baselines).returning(baselines.c.hash)
             if connection.scalar(first, link):
                 data = zstandard.compress(text)
                 connection.execute(self.database.insert_new(blobs), {"hash": key, "data": data})
                 return baseline
-        return self.baseline(series) or baseline
+        return self.baseline(trial_key) or baseline
 
     def add(
         self,
         connection: sa.Connection,
-        series: Series,
+        trial_key: TrialKey,
         trial: Trial,
         usd: Decimal | None,
         passed: bool | None = None,
     ) -> None:
         """Add a finished or errored attempt. Of a trial already done, only the cost counts."""
         record = trial.model_dump_json(exclude={"requests"}, exclude_defaults=True).encode()
-        row = asdict(series) | {
+        row = asdict(trial_key) | {
             "repeat": trial.repeat,
             "status": "error" if trial.error else "done",
             "slot": None if trial.error else trial.repeat,
@@ -116,12 +116,12 @@ class Journal:
             connection.execute(sa.insert(attempts), row | {"status": "spent", "slot": None})
 
     def add_spent(
-        self, connection: sa.Connection, series: Series, line: UsageLine, usd: Decimal | None
+        self, connection: sa.Connection, trial_key: TrialKey, line: UsageLine, usd: Decimal | None
     ) -> None:
         """Add what an attempt cost that left no record."""
         row = {"repeat": line.repeat, "status": "spent", "nano_usd": nano(usd)}
         requests = pack_requests(line.requests)
-        connection.execute(sa.insert(attempts), asdict(series) | row | {"requests": requests})
+        connection.execute(sa.insert(attempts), asdict(trial_key) | row | {"requests": requests})
 
     def done(self, fingerprints: Iterable[str]) -> dict[str, dict[int, bool | None]]:
         """For each series, its finished repeats and whether they passed, where that is known."""
@@ -142,18 +142,18 @@ class Journal:
         with self.database.reading() as connection:
             return set(connection.scalars(query))
 
-    def mark(self, series: Series, verdicts: dict[int, bool | None]) -> None:
+    def mark(self, trial_key: TrialKey, verdicts: dict[int, bool | None]) -> None:
         """Note which trials passed, which `stop_on_failure` needs to know what is owed."""
-        mine = attempts.c.fingerprint == series.fingerprint
+        mine = attempts.c.fingerprint == trial_key.fingerprint
         with self.database.writing() as connection:
             for repeat, passed in verdicts.items():
                 change = sa.update(attempts).where(mine, attempts.c.slot == repeat)
                 connection.execute(change.values(passed=passed))
 
-    def trials(self, series: Series, repeats: int) -> tuple[list[Trial], list[UsageLine]]:
+    def trials(self, trial_key: TrialKey, repeats: int) -> tuple[list[Trial], list[UsageLine]]:
         """The finished attempt at each repeat, else its latest error; and what the rest used."""
         query = sa.select(attempts).where(
-            attempts.c.fingerprint == series.fingerprint, attempts.c.repeat < repeats
+            attempts.c.fingerprint == trial_key.fingerprint, attempts.c.repeat < repeats
         )
         with self.database.reading() as connection:
             rows = connection.execute(query.order_by(attempts.c.repeat, attempts.c.id)).all()
@@ -186,15 +186,19 @@ class Journal:
             return Tally(*connection.execute(query).one())
 
     def add_judgement(
-        self, connection: sa.Connection, series: Series, judgement: Judgement, usd: Decimal | None
+        self,
+        connection: sa.Connection,
+        trial_key: TrialKey,
+        judgement: Judgement,
+        usd: Decimal | None,
     ) -> None:
         row = {"repeat": judgement.repeat, "key": judgement.key, "nano_usd": nano(usd)}
         record = judgement.model_dump_json()
-        connection.execute(sa.insert(judgements), asdict(series) | row | {"record": record})
+        connection.execute(sa.insert(judgements), asdict(trial_key) | row | {"record": record})
 
-    def judgements(self, series: Series, repeat: int, key: str) -> list[Judgement]:
+    def judgements(self, trial_key: TrialKey, repeat: int, key: str) -> list[Judgement]:
         query = sa.select(judgements.c.record).where(
-            judgements.c.fingerprint == series.fingerprint,
+            judgements.c.fingerprint == trial_key.fingerprint,
             judgements.c.repeat == repeat,
             judgements.c.key == key,
         )

@@ -92,7 +92,7 @@ pauses = Table(
 )
 
 
-class Database:
+class JournalDatabase:
     """A file, or a PostgreSQL URL."""
 
     def __init__(self, where: Path | str) -> None:

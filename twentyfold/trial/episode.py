@@ -9,7 +9,7 @@ from typing import Protocol
 import orjson
 
 from twentyfold import delta
-from twentyfold.errors import TrialError, Trouble
+from twentyfold.errors import ErrorKind, TrialError
 from twentyfold.messages import DONE, Message, Request, Tool, ToolCall
 from twentyfold.secrets import redact
 from twentyfold.suite import Baseline, Session, Suite, Task, ToolResult
@@ -156,6 +156,6 @@ def record_failure(trial: Trial, error: BaseException) -> None:
     if isinstance(error, TrialError):
         kind, message = error.kind, error.message
     else:
-        kind, message = Trouble.INTERNAL, f"{type(error).__name__}: {error}"
+        kind, message = ErrorKind.INTERNAL, f"{type(error).__name__}: {error}"
     trial.end, trial.delta = "error", None
     trial.error = Failure(kind=kind, message=redact(message)[:2000])

@@ -2,7 +2,7 @@
 
 from typing import Protocol
 
-from twentyfold.errors import BadInput, CheckFailed, TrialError, Trouble
+from twentyfold.errors import BadInput, CheckFailed, ErrorKind, TrialError
 from twentyfold.messages import Chat, Message
 from twentyfold.suite import Baseline, Suite, Task
 from twentyfold.trial.episode import Conditions, Episode, open_episode, record_failure
@@ -29,7 +29,7 @@ class ChatAgent:
                     system + episode.messages, episode.tools, episode.trial.requests
                 )
             except TrialError as error:
-                if error.kind is not Trouble.CONTEXT_OVERFLOW:
+                if error.kind is not ErrorKind.CONTEXT_OVERFLOW:
                     raise
                 episode.ended = "context_overflow"
             else:

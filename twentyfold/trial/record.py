@@ -2,7 +2,7 @@
 
 from typing import Literal, TypeAlias
 
-from twentyfold.errors import Trouble
+from twentyfold.errors import ErrorKind
 from twentyfold.messages import Message, Request
 from twentyfold.schema import Json, Record
 
@@ -12,7 +12,7 @@ End: TypeAlias = Literal[
 
 
 class Failure(Record):
-    kind: Trouble
+    kind: ErrorKind
     message: str
 
 

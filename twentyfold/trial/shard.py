@@ -11,8 +11,8 @@ import sqlalchemy as sa
 from twentyfold.costs import UsageLine
 from twentyfold.errors import TrialError, TwentyfoldError
 from twentyfold.llm.policy import POLICY
-from twentyfold.store.gate import Gate
-from twentyfold.store.journal import Journal, Series
+from twentyfold.store.budget_guard import BudgetGuard
+from twentyfold.store.journal import Journal, TrialKey
 from twentyfold.suite import Baseline, Suite, Task
 from twentyfold.trial.episode import Conditions, record_failure
 from twentyfold.trial.loop import Agent, run_trial
@@ -37,7 +37,7 @@ def owed(done: Mapping[int, bool | None], repeats: int, stop_on_failure: bool) -
 class Shard:
     suite: Suite
     journal: Journal
-    gate: Gate
+    guard: BudgetGuard
     agents: Agents
     conditions: Conditions
     grader: Grader
@@ -46,44 +46,48 @@ class Shard:
     slots: int
     stop_on_failure: bool
 
-    async def run(self, work: Sequence[tuple[Task, Series]]) -> None:
+    async def run(self, work: Sequence[tuple[Task, TrialKey]]) -> None:
         self._slots = asyncio.Semaphore(self.slots)
         # Just enough tasks are opened to keep the slots full, so that a task's repeats run close
         # together and find its prompt in the provider's cache.
         side_by_side = 1 if self.stop_on_failure else self.repeats
         opening = asyncio.Semaphore(self.slots // side_by_side + 2)
         self._wasted: list[str] = []
-        done = await self.gate.off_loop(self.journal.done, [s.fingerprint for _, s in work])
+        done = await self.guard.off_loop(self.journal.done, [s.fingerprint for _, s in work])
         # Tasks that had errors go last, so that a few broken ones never keep the rest from running.
         errored = (
-            await self.gate.off_loop(self.journal.errored, work[0][1].campaign) if work else ()
+            await self.guard.off_loop(self.journal.errored, work[0][1].campaign) if work else ()
         )
         try:
             async with asyncio.TaskGroup() as group:
-                for task, series in sorted(work, key=lambda pair: pair[1].fingerprint in errored):
-                    repeats = owed(done[series.fingerprint], self.repeats, self.stop_on_failure)
+                for task, trial_key in sorted(
+                    work, key=lambda pair: pair[1].fingerprint in errored
+                ):
+                    repeats = owed(done[trial_key.fingerprint], self.repeats, self.stop_on_failure)
                     if repeats:
                         await opening.acquire()
-                        if self.gate.stopped:
+                        if self.guard.stopped:
                             break
-                        group.create_task(self._task(task, series, repeats, group, opening.release))
+                        group.create_task(
+                            self._task(task, trial_key, repeats, group, opening.release)
+                        )
         except* TwentyfoldError as errors:
             raise errors.exceptions[0] from None
 
     async def _task(
         self,
         task: Task,
-        series: Series,
+        trial_key: TrialKey,
         repeats: list[int],
         group: asyncio.TaskGroup,
         all_started: Callable[[], None],
     ) -> None:
         try:
             baseline = await self.suite.prepare(task)
-            baseline = await self.gate.off_loop(self.journal.keep_baseline, series, baseline)
-            run = _Run(self, task, series, baseline, await self.agents(task, baseline))
+            baseline = await self.guard.off_loop(self.journal.keep_baseline, trial_key, baseline)
+            run = _Run(self, task, trial_key, baseline, await self.agents(task, baseline))
         except TrialError as error:
-            await self.gate.off_loop(self._fail, series, repeats, error)
+            await self.guard.off_loop(self._fail, trial_key, repeats, error)
         else:
             if self.stop_on_failure:
                 async with self._slots:
@@ -109,17 +113,17 @@ class Shard:
         elif any(request.usage and not request.estimated for request in trial.requests):
             self._wasted.append(trial.task)
             if len(self._wasted) >= _WASTED_TRIALS and len(set(self._wasted)) >= _WASTED_TASKS:
-                self.gate.stop(
+                self.guard.stop(
                     f"{len(self._wasted)} paid trials in a row ended in errors, the last with: "
                     f"{trial.error.message}"
                 )
 
-    def _fail(self, series: Series, repeats: list[int], error: TrialError) -> None:
+    def _fail(self, trial_key: TrialKey, repeats: list[int], error: TrialError) -> None:
         with self.journal.database.writing() as connection:
             for repeat in repeats[:1] if self.stop_on_failure else repeats:
-                trial = Trial(task=series.task, repeat=repeat)
+                trial = Trial(task=trial_key.task, repeat=repeat)
                 record_failure(trial, error)
-                self.journal.add(connection, series, trial, Decimal(0))
+                self.journal.add(connection, trial_key, trial, Decimal(0))
 
 
 @dataclass(frozen=True)
@@ -128,34 +132,34 @@ class _Run:
 
     shard: Shard
     task: Task
-    series: Series
+    trial_key: TrialKey
     baseline: Baseline
     agent: Callable[[int], Agent]
 
     async def until_failure(self, repeats: list[int]) -> None:
-        journal, gate = self.shard.journal, self.shard.gate
-        stored, _ = await gate.off_loop(journal.trials, self.series, self.shard.repeats)
+        journal, guard = self.shard.journal, self.shard.guard
+        stored, _ = await guard.off_loop(journal.trials, self.trial_key, self.shard.repeats)
         finished = {trial.repeat: trial for trial in stored if not trial.error}
         for repeat in repeats:
             trial = finished.get(repeat) or Trial(task=self.task.id, repeat=repeat)
             if repeat not in finished:
                 await self.play(trial)
             passed = await self._passed(trial)
-            await gate.off_loop(journal.mark, self.series, {repeat: passed})
+            await guard.off_loop(journal.mark, self.trial_key, {repeat: passed})
             if not passed:
                 return
 
     async def play(self, trial: Trial) -> None:
-        shard, series, gate = self.shard, self.series, self.shard.gate
-        flight = await gate.admit(series.model, series, trial.repeat, trial.requests)
-        if flight is None:
+        shard, trial_key, guard = self.shard, self.trial_key, self.shard.guard
+        reservation = await guard.admit(trial_key.model, trial_key, trial.repeat, trial.requests)
+        if reservation is None:
             return
         agent = self.agent(trial.repeat)
         await run_trial(shard.suite, self.task, self.baseline, agent, shard.conditions, trial)
         said_already = False
         if trial.error and POLICY[trial.error.kind].stops_model:
-            said_already = gate.stopped is not None
-            gate.stop(trial.error.message)
+            said_already = guard.stopped is not None
+            guard.stop(trial.error.message)
         shard.watch_for_waste(trial)
         # A judge is not asked before the trial is safe; without one, grading takes a moment.
         passed = None if shard.stop_on_failure else await self._passed(trial)
@@ -163,11 +167,11 @@ class _Run:
         def record(connection: sa.Connection, usd: Decimal | None) -> None:
             if said_already:
                 line = UsageLine(task=trial.task, repeat=trial.repeat, requests=trial.requests)
-                shard.journal.add_spent(connection, series, line, usd)
+                shard.journal.add_spent(connection, trial_key, line, usd)
             else:
-                shard.journal.add(connection, series, trial, usd, passed)
+                shard.journal.add(connection, trial_key, trial, usd, passed)
 
-        await gate.land(flight, record, finished=not trial.error)
+        await guard.land(reservation, record, finished=not trial.error)
 
     async def _passed(self, trial: Trial) -> bool | None:
         if trial.end != "error":

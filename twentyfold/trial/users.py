@@ -3,7 +3,7 @@
 import re
 from importlib.resources import files
 
-from twentyfold.errors import TrialError, Trouble
+from twentyfold.errors import ErrorKind, TrialError
 from twentyfold.llm.policy import POLICY
 from twentyfold.messages import DONE, Chat, Message, Request
 from twentyfold.suite import Fact, Task
@@ -46,7 +46,7 @@ class ModelUser:
             reply = await self._chat.reply(request, [], log)
         except TrialError as error:
             # Whatever the cause, even a context overflow, it is not the agent's.
-            kind = error.kind if POLICY[error.kind].stops_model else Trouble.BROKEN_USER
+            kind = error.kind if POLICY[error.kind].stops_model else ErrorKind.BROKEN_USER
             raise TrialError(kind, f"simulated user: {error}") from None
         return reply.text.replace(DONE, "").strip() or FALLBACK
 

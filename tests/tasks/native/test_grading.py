@@ -1,6 +1,5 @@
 import pytest
 
-from judges.audit.auditor import Auditor
 from tests.support.native import (
     CLOCK,
     IDLE,
@@ -13,6 +12,7 @@ from tests.support.native import (
     refusal,
 )
 from twentyfold.errors import TrialError
+from twentyfold.judges.audit.auditor import Auditor
 from twentyfold.suite import TableRules
 
 pytestmark = pytest.mark.anyio

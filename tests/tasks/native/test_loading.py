@@ -5,8 +5,8 @@ from datetime import UTC, datetime
 
 import pytest
 
-from tasks import native
 from tests.support.native import CLOCK, IDLE, TOOLS, library, load, loaded, refusal, write
+from twentyfold.tasks import native
 
 pytestmark = pytest.mark.anyio
 DRILL = "tasks/renew_drill.yaml"

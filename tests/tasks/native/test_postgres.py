@@ -7,11 +7,11 @@ from contextlib import aclosing
 
 import pytest
 
-from tasks import native
 from tests.support.native import TOOLS, library, loaded, refusal, start_of
 from tests.support.postgres import MAX_CONNECTIONS, PASSWORD, our_databases, query
 from twentyfold.errors import TrialError
 from twentyfold.suite import SuiteSettings
+from twentyfold.tasks import native
 
 pytestmark = pytest.mark.anyio
 
@@ -109,7 +109,7 @@ async def test_a_run_goes_on_after_all_its_connections_were_cut(
 
 HOLD = """
 import asyncio, pathlib, sys
-from tasks import native
+from twentyfold.tasks import native
 from twentyfold.suite import SuiteSettings
 
 async def main():

@@ -5,13 +5,13 @@ import jsonschema
 import orjson
 import pytest
 
-from judges.audit.auditor import Auditor
-from tasks import native
-from tasks.native.editor_schemas import editor_schemas
-from tasks.native.folders import BUILTIN
 from tests.support.native import effects_of, library, load, loaded
-from twentyfold.documents import load_yaml
 from twentyfold.errors import BadInput
+from twentyfold.judges.audit.auditor import Auditor
+from twentyfold.tasks import native
+from twentyfold.tasks.native.editor_schemas import editor_schemas
+from twentyfold.tasks.native.folders import BUILTIN
+from twentyfold.yaml_file import load_yaml
 
 pytestmark = pytest.mark.anyio
 

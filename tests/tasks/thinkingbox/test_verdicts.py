@@ -2,9 +2,9 @@ import json
 
 import pytest
 
-from judges.grader import SuiteGrader
 from tests.support.thinkingbox import checkout, loaded
-from twentyfold.errors import TrialError, Trouble
+from twentyfold.errors import ErrorKind, TrialError
+from twentyfold.judges.grader import SuiteGrader
 from twentyfold.llm.scripted import ScriptedChat
 from twentyfold.messages import Message, ToolCall
 from twentyfold.trial.episode import Conditions
@@ -99,4 +99,4 @@ async def test_the_yaml_form_is_graded_by_its_code(suite):
 async def test_a_test_that_raises_is_an_error_and_not_a_fail(suite):
     with pytest.raises(TrialError) as caught:
         await verdict(suite, "broken_test")
-    assert caught.value.kind is Trouble.BROKEN_CHECK
+    assert caught.value.kind is ErrorKind.BROKEN_CHECK

@@ -6,7 +6,7 @@ import pytest
 
 from tests.support.providers import Say, error, serve
 from tests.support.providers.talking import HELLO, connect, in_order
-from twentyfold.errors import TrialError, Trouble
+from twentyfold.errors import ErrorKind, TrialError
 from twentyfold.llm.client import Endpoints
 from twentyfold.llm.settings import ModelSettings
 
@@ -36,7 +36,7 @@ async def test_concurrency_backs_off_and_climbs_again_up_to_its_limit():
             await asyncio.gather(*(chat.reply(HELLO, [], log) for _ in range(40)))
             provider.room = 100
             await asyncio.gather(*(chat.reply(HELLO, [], []) for _ in range(100)))
-    assert 0 < sum(r.trouble is Trouble.RATE_LIMIT for r in log) < 40
+    assert 0 < sum(r.trouble is ErrorKind.RATE_LIMIT for r in log) < 40
     assert 8 < max(provider.crowds) <= 12
 
 

@@ -9,14 +9,14 @@ from pathlib import Path
 import httpx
 import pytest
 
-from tasks import native
 from tests.support.providers import APIS
 from tests.support.providers.talking import ask, connect
-from twentyfold.errors import TrialError, Trouble
+from twentyfold.errors import ErrorKind, TrialError
 from twentyfold.llm.client import parse_raw
 from twentyfold.messages import Message
 from twentyfold.sandbox import lifeline
 from twentyfold.suite import SuiteSettings
+from twentyfold.tasks import native
 from twentyfold.trial.episode import Conditions, parse_arguments
 from twentyfold.trial.loop import ChatAgent, run_trial
 from twentyfold.trial.record import Trial
@@ -105,6 +105,6 @@ async def test_an_overflow_and_a_wrong_key_are_recognised(entry, monkeypatch):
     with pytest.raises(TrialError) as refused:
         await ask(entry)
     assert (overflow.value.kind, refused.value.kind) == (
-        Trouble.CONTEXT_OVERFLOW,
-        Trouble.WRONG_KEY,
+        ErrorKind.CONTEXT_OVERFLOW,
+        ErrorKind.WRONG_KEY,
     )

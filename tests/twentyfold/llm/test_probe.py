@@ -2,7 +2,7 @@ import pytest
 
 from tests.support.providers import APIS, Raw, Say, serve
 from tests.support.providers.talking import in_order
-from twentyfold.errors import Trouble
+from twentyfold.errors import ErrorKind
 from twentyfold.llm.probe import probe
 from twentyfold.llm.settings import ModelSettings
 
@@ -34,6 +34,6 @@ async def test_only_an_agent_needs_tools_and_missing_usage_is_pointed_out():
 async def test_a_failure_comes_with_its_cause():
     with serve(models=["other"]) as server:
         unknown, keyless = await probed(server), await probed(server, api_key_env="NOT_SET_HERE")
-    assert (unknown.ok, unknown.trouble) == (False, Trouble.UNKNOWN_MODEL)
+    assert (unknown.ok, unknown.trouble) == (False, ErrorKind.UNKNOWN_MODEL)
     assert not keyless.ok
     assert "NOT_SET_HERE is not set" in keyless.detail

@@ -7,7 +7,7 @@ import pytest
 
 from tests.support.providers import APIS, Raw, Say, error, serve
 from tests.support.providers.talking import HELLO, LOOKUP, ask, connect, in_order
-from twentyfold.errors import BadInput, TrialError, Trouble
+from twentyfold.errors import BadInput, ErrorKind, TrialError
 
 pytestmark = pytest.mark.anyio
 KEY = "k3y-for-tests-0123456789"
@@ -156,7 +156,7 @@ async def test_a_redirect_is_not_followed():
         moved = Raw(307, b"", {"location": f"{elsewhere.base_url}/chat/completions"})
         with serve(in_order(moved)) as server, pytest.raises(TrialError) as caught:
             await ask(server.settings())
-    assert (caught.value.kind, elsewhere.requests) == (Trouble.WRONG_SETTING, [])
+    assert (caught.value.kind, elsewhere.requests) == (ErrorKind.WRONG_SETTING, [])
 
 
 async def test_the_proxy_is_used_except_for_loopback(monkeypatch):

@@ -9,7 +9,7 @@ import pytest
 from tests.support.providers import APIS, DROP, HANG, Faults, Raw, Say, error, serve
 from tests.support.providers.faults import KINDS
 from tests.support.providers.talking import HELLO, ask, connect, in_order
-from twentyfold.errors import TrialError, Trouble
+from twentyfold.errors import ErrorKind, TrialError
 from twentyfold.llm.faults import retry_after
 from twentyfold.llm.policy import POLICY
 from twentyfold.messages import Usage
@@ -34,45 +34,45 @@ SPEND_LIMIT = {
     "error": {"message": "No", "details": {"error_code": "enforced_spend_limit_reached"}}
 }
 TROUBLES = [
-    *[(said(status), Trouble.MODEL_OUTAGE, 3) for status in (408, 409, 500, 503, 529)],
-    (Raw(502, b"<html>Bad gateway</html>"), Trouble.MODEL_OUTAGE, 3),
-    (said(429, code="rate_limit_exceeded"), Trouble.RATE_LIMIT, 3),
-    (said(429, "You exceeded your current quota, check billing", 429), Trouble.RATE_LIMIT, 3),
-    (said(200, code=429), Trouble.RATE_LIMIT, 3),
-    (said(200, code="server_error"), Trouble.MODEL_OUTAGE, 3),
-    (Raw(200, {"choices": [{"message": {}, "finish_reason": "error"}]}), Trouble.MODEL_OUTAGE, 3),
-    (Raw(200, b'{"choices": [{"mess'), Trouble.NO_ANSWER, 3),
-    (Raw(200, {"choices": []}), Trouble.NO_ANSWER, 3),
-    (Raw(200, b"not gzip", {"content-encoding": "gzip"}), Trouble.NO_ANSWER, 3),
-    (DROP, Trouble.NO_ANSWER, 3),
-    (said(500, x_should_retry="false"), Trouble.MODEL_OUTAGE, 1),
-    (said(400, x_should_retry="true"), Trouble.REQUEST_REFUSED, 3),
-    (said(400, code="content_filter"), Trouble.REQUEST_REFUSED, 1),
-    (said(403, "Your input was flagged by moderation"), Trouble.REQUEST_REFUSED, 1),
-    (said(429, code="insufficient_quota", x_should_retry="true"), Trouble.EMPTY_WALLET, 1),
-    (said(429, code="credit_balance_exhausted"), Trouble.EMPTY_WALLET, 1),
-    (said(429, code="project_spend_limit_exceeded"), Trouble.EMPTY_WALLET, 1),
-    (said(429, code="organization_usage_limit_exceeded"), Trouble.EMPTY_WALLET, 1),
-    (Raw(429, SPEND_LIMIT), Trouble.EMPTY_WALLET, 1),
-    (said(400, "Your credit balance is too low"), Trouble.EMPTY_WALLET, 1),
-    (said(402), Trouble.EMPTY_WALLET, 1),
-    (said(200, code=402), Trouble.EMPTY_WALLET, 1),
-    (said(401), Trouble.WRONG_KEY, 1),
-    (said(403), Trouble.WRONG_KEY, 1),
-    (Raw(400, [{"error": {"message": "API key not valid."}}]), Trouble.WRONG_KEY, 1),
-    (said(404), Trouble.UNKNOWN_MODEL, 1),
-    (said(400, "a/b is not a valid model ID"), Trouble.UNKNOWN_MODEL, 1),
-    (Raw(200, b"<html>Welcome", {"content-type": "text/html"}), Trouble.UNKNOWN_MODEL, 1),
-    (said(400, code="context_length_exceeded"), Trouble.CONTEXT_OVERFLOW, 1),
-    (said(400, "prompt is too long: 9 > 8"), Trouble.CONTEXT_OVERFLOW, 1),
+    *[(said(status), ErrorKind.MODEL_OUTAGE, 3) for status in (408, 409, 500, 503, 529)],
+    (Raw(502, b"<html>Bad gateway</html>"), ErrorKind.MODEL_OUTAGE, 3),
+    (said(429, code="rate_limit_exceeded"), ErrorKind.RATE_LIMIT, 3),
+    (said(429, "You exceeded your current quota, check billing", 429), ErrorKind.RATE_LIMIT, 3),
+    (said(200, code=429), ErrorKind.RATE_LIMIT, 3),
+    (said(200, code="server_error"), ErrorKind.MODEL_OUTAGE, 3),
+    (Raw(200, {"choices": [{"message": {}, "finish_reason": "error"}]}), ErrorKind.MODEL_OUTAGE, 3),
+    (Raw(200, b'{"choices": [{"mess'), ErrorKind.NO_ANSWER, 3),
+    (Raw(200, {"choices": []}), ErrorKind.NO_ANSWER, 3),
+    (Raw(200, b"not gzip", {"content-encoding": "gzip"}), ErrorKind.NO_ANSWER, 3),
+    (DROP, ErrorKind.NO_ANSWER, 3),
+    (said(500, x_should_retry="false"), ErrorKind.MODEL_OUTAGE, 1),
+    (said(400, x_should_retry="true"), ErrorKind.REQUEST_REFUSED, 3),
+    (said(400, code="content_filter"), ErrorKind.REQUEST_REFUSED, 1),
+    (said(403, "Your input was flagged by moderation"), ErrorKind.REQUEST_REFUSED, 1),
+    (said(429, code="insufficient_quota", x_should_retry="true"), ErrorKind.EMPTY_WALLET, 1),
+    (said(429, code="credit_balance_exhausted"), ErrorKind.EMPTY_WALLET, 1),
+    (said(429, code="project_spend_limit_exceeded"), ErrorKind.EMPTY_WALLET, 1),
+    (said(429, code="organization_usage_limit_exceeded"), ErrorKind.EMPTY_WALLET, 1),
+    (Raw(429, SPEND_LIMIT), ErrorKind.EMPTY_WALLET, 1),
+    (said(400, "Your credit balance is too low"), ErrorKind.EMPTY_WALLET, 1),
+    (said(402), ErrorKind.EMPTY_WALLET, 1),
+    (said(200, code=402), ErrorKind.EMPTY_WALLET, 1),
+    (said(401), ErrorKind.WRONG_KEY, 1),
+    (said(403), ErrorKind.WRONG_KEY, 1),
+    (Raw(400, [{"error": {"message": "API key not valid."}}]), ErrorKind.WRONG_KEY, 1),
+    (said(404), ErrorKind.UNKNOWN_MODEL, 1),
+    (said(400, "a/b is not a valid model ID"), ErrorKind.UNKNOWN_MODEL, 1),
+    (Raw(200, b"<html>Welcome", {"content-type": "text/html"}), ErrorKind.UNKNOWN_MODEL, 1),
+    (said(400, code="context_length_exceeded"), ErrorKind.CONTEXT_OVERFLOW, 1),
+    (said(400, "prompt is too long: 9 > 8"), ErrorKind.CONTEXT_OVERFLOW, 1),
     (
         Raw(400, {"message": "This model's maximum context length is 8"}),
-        Trouble.CONTEXT_OVERFLOW,
+        ErrorKind.CONTEXT_OVERFLOW,
         1,
     ),
-    (Raw(400, {"error": {"type": "exceed_context_size_error"}}), Trouble.CONTEXT_OVERFLOW, 1),
-    (said(200, "maximum context length is 8", 400), Trouble.CONTEXT_OVERFLOW, 1),
-    (said(400, "Unsupported parameter: 'temperature'"), Trouble.WRONG_SETTING, 1),
+    (Raw(400, {"error": {"type": "exceed_context_size_error"}}), ErrorKind.CONTEXT_OVERFLOW, 1),
+    (said(200, "maximum context length is 8", 400), ErrorKind.CONTEXT_OVERFLOW, 1),
+    (said(400, "Unsupported parameter: 'temperature'"), ErrorKind.WRONG_SETTING, 1),
 ]
 
 
@@ -93,7 +93,7 @@ async def test_each_trouble_is_named_retried_and_logged_by_the_policy(response, 
 def test_the_documented_policy_is_the_one_in_force():
     page = (Path(__file__).parents[3] / "docs/errors.md").read_text()
     rows = [[cell.strip(" `") for cell in line.split("|")[1:-1]] for line in page.splitlines()]
-    documented = {row[0]: row[2:] for row in rows if len(row) == 5 and row[0] in list(Trouble)}
+    documented = {row[0]: row[2:] for row in rows if len(row) == 5 and row[0] in list(ErrorKind)}
     assert documented == {
         kind: [
             "yes" if POLICY[kind].retry else "no",
@@ -104,7 +104,7 @@ def test_the_documented_policy_is_the_one_in_force():
             if POLICY[kind].stops_model
             else "trial ends",
         ]
-        for kind in Trouble
+        for kind in ErrorKind
     }
 
 
@@ -113,7 +113,7 @@ async def test_an_errored_attempt_keeps_its_usage():
     log = []
     with serve(in_order(Raw(200, full | {"usage": {"input_tokens": 7, "output_tokens": 1}}))) as s:
         async with connect(s.settings("anthropic")) as chat:
-            assert (await failure(chat, log)).kind is Trouble.CONTEXT_OVERFLOW
+            assert (await failure(chat, log)).kind is ErrorKind.CONTEXT_OVERFLOW
     assert log[0].usage == Usage(input=7, output=1)
 
 
@@ -123,7 +123,7 @@ async def test_an_errored_attempt_keeps_its_usage():
 async def test_a_call_the_server_could_not_parse_is_not_given_a_second_chance(response):
     with serve(in_order(response, Say("Hi"))) as server:
         reply, log = await ask(server.settings())
-    assert (reply.text, [r.trouble for r in log]) == ("", [Trouble.MALFORMED_CALL])
+    assert (reply.text, [r.trouble for r in log]) == ("", [ErrorKind.MALFORMED_CALL])
 
 
 @pytest.mark.parametrize("api", APIS)
@@ -150,7 +150,7 @@ async def test_a_refusal_stops_no_model_that_has_already_replied():
     with serve(in_order(Say("A"), said(400, "max_tokens is too large"), Say("B"))) as server:
         async with connect(server.settings(max_output_tokens=9)) as chat:
             await chat.reply(HELLO, [], [])
-            assert (await failure(chat, [])).kind is Trouble.REQUEST_REFUSED
+            assert (await failure(chat, [])).kind is ErrorKind.REQUEST_REFUSED
             assert (await chat.reply(HELLO, [], [])).text == "B"
 
 
@@ -161,7 +161,7 @@ async def test_an_address_where_nothing_listens_stops_the_model_after_three_atte
         url = f"http://127.0.0.1:{ours.getsockname()[1]}/v1"
         async with connect({"base_url": url, "model": "m", "retry": {"first_wait": 0}}) as chat:
             errors = [await failure(chat, log) for _ in range(5)]
-    assert {e.kind for e in errors} == {Trouble.UNREACHABLE}
+    assert {e.kind for e in errors} == {ErrorKind.UNREACHABLE}
     assert len(log) == 3
 
 
@@ -177,7 +177,7 @@ async def test_a_server_that_restarts_is_waited_for():
             await asyncio.sleep(0.01)
         with serve(port=first.server_port):
             assert (await call).text == "Hello"
-    assert log[2].trouble is Trouble.MODEL_OUTAGE
+    assert log[2].trouble is ErrorKind.MODEL_OUTAGE
 
 
 async def test_a_dead_endpoint_gets_one_attempt_a_call_until_it_is_back():
@@ -197,7 +197,7 @@ async def test_one_call_at_a_time_waits_on_an_endpoint_that_has_gone_silent():
         async with connect(server.settings(timeout=0.05, retry=QUICK)) as chat:
             await failure(chat, [])
             errors = await asyncio.gather(*(failure(chat, log) for _ in range(50)))
-    assert {e.kind for e in errors} == {Trouble.NO_ANSWER}
+    assert {e.kind for e in errors} == {ErrorKind.NO_ANSWER}
     assert len(log) == 1
 
 
@@ -212,7 +212,7 @@ async def test_an_interrupted_request_is_logged_and_frees_its_slot():
                 call.cancel()
             await asyncio.wait(calls)
             await chat.reply(HELLO, [], log)
-    assert [request.trouble for request in log] == [Trouble.NO_ANSWER, None]
+    assert [request.trouble for request in log] == [ErrorKind.NO_ANSWER, None]
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,7 @@ import pytest
 
 from tests.support.cli import processes_in, wait_until
 from tests.support.thinkingbox import MADE, checkout, edit, loaded
-from twentyfold.errors import TrialError, Trouble
+from twentyfold.errors import ErrorKind, TrialError
 
 pytestmark = pytest.mark.anyio
 
@@ -66,7 +66,9 @@ async def test_a_crash_or_a_hang_is_operational_and_spoils_no_other_trial(root):
                     await session.call("misbehave", {"how": how})
             return caught.value.kind
 
-        assert await asyncio.gather(trouble("crash"), trouble("hang")) == [Trouble.TOOL_SERVER] * 2
+        assert (
+            await asyncio.gather(trouble("crash"), trouble("hang")) == [ErrorKind.TOOL_SERVER] * 2
+        )
         async with suite.open(task) as session:
             pid, _ = await ask(session, "misbehave", how="pid")
             parent = psutil.Process(pid).parent()

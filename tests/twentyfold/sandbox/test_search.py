@@ -6,10 +6,10 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from flows.doctor import search_problem
 from tests.support.services import unavailable
 from tests.support.thinkingbox import checkout, edit, loaded
-from twentyfold.errors import TrialError, Trouble
+from twentyfold.campaign.doctor import search_problem
+from twentyfold.errors import ErrorKind, TrialError
 from twentyfold.suite import SuiteSettings
 
 pytestmark = pytest.mark.anyio
@@ -96,4 +96,4 @@ async def test_a_search_outage_is_operational_though_the_server_calls_it_a_tool_
         async with loaded(root, tasks=["house_rules"], typesense=typesense) as suite:
             with pytest.raises(TrialError) as caught:
                 await search(suite, "cats")
-    assert caught.value.kind is Trouble.SEARCH_OUTAGE
+    assert caught.value.kind is ErrorKind.SEARCH_OUTAGE

@@ -169,4 +169,4 @@ async def test_an_idle_episode_is_dropped_and_so_is_an_idle_connection(tmp_path)
             assert "idle limit" in last["observation"]["error"]
             with pytest.raises(ConnectionClosed, match="idle for 1 seconds"):
                 await agent.socket.recv()
-        await until(lambda: not served.host.seats)
+        await until(lambda: not served.host.agents)

@@ -3,12 +3,12 @@ from dataclasses import replace
 
 import pytest
 
-from judges.grader import SuiteGrader
-from tasks import native
-from twentyfold.errors import TrialError, Trouble
+from twentyfold.errors import ErrorKind, TrialError
+from twentyfold.judges.grader import SuiteGrader
 from twentyfold.llm.scripted import ScriptedChat
 from twentyfold.messages import Message, Tool, ToolCall
 from twentyfold.suite import SuiteSettings
+from twentyfold.tasks import native
 from twentyfold.trial import scripts
 from twentyfold.trial.episode import Conditions
 from twentyfold.trial.loop import ChatAgent, run_trial
@@ -95,9 +95,9 @@ async def test_the_user_sees_its_brief_and_the_dialogue_but_no_tool_or_reasoning
 
 
 async def test_even_an_overflow_of_the_user_is_operational(suite):
-    user = ModelUser(Model(TrialError(Trouble.CONTEXT_OVERFLOW, "too long")), DEFAULT_PROMPT)
+    user = ModelUser(Model(TrialError(ErrorKind.CONTEXT_OVERFLOW, "too long")), DEFAULT_PROMPT)
     trial = await played(suite, Model("Hello?"), user)
-    assert (trial.end, trial.error.kind) == ("error", Trouble.BROKEN_USER)
+    assert (trial.end, trial.error.kind) == ("error", ErrorKind.BROKEN_USER)
 
 
 @pytest.mark.parametrize(
@@ -120,7 +120,7 @@ async def test_a_malformed_call_gets_a_short_error_and_the_conversation_goes_on(
 
 
 async def test_an_overflow_ends_the_trial_with_its_state(suite):
-    overflow = TrialError(Trouble.CONTEXT_OVERFLOW, "too long")
+    overflow = TrialError(ErrorKind.CONTEXT_OVERFLOW, "too long")
     trial = await played(suite, Model(*closing_calls(suite), overflow))
     assert (trial.end, trial.error) == ("context_overflow", None)
     baseline = await suite.prepare(parcel(suite))

@@ -16,7 +16,7 @@ class Hit(NamedTuple):
     distance: float | None
 
 
-class Backend(Protocol):
+class SearchBackend(Protocol):
     """Any exception from it is a search outage."""
 
     async def ready(self) -> None: ...
@@ -30,7 +30,7 @@ class Backend(Protocol):
     async def aclose(self) -> None: ...
 
 
-def backend(settings: TypesenseSettings | None) -> Backend:
+def backend(settings: TypesenseSettings | None) -> SearchBackend:
     if settings:
         from twentyfold.sandbox.search.typesense import Typesense
 

@@ -14,8 +14,8 @@ from urllib.parse import parse_qsl, unquote, urlsplit
 
 import h11
 
-from twentyfold.errors import TrialError, Trouble
-from twentyfold.sandbox.search.backend import Backend, Hit, backend
+from twentyfold.errors import ErrorKind, TrialError
+from twentyfold.sandbox.search.backend import Hit, SearchBackend, backend
 from twentyfold.schema import Json, digest
 from twentyfold.suite import TypesenseSettings
 
@@ -30,10 +30,10 @@ class SearchFront:
     def __init__(self, settings: TypesenseSettings | None) -> None:
         self.collections: dict[str, _Collection] = {}
         self._settings = settings
-        self._backend: Backend | None = None
+        self._backend: SearchBackend | None = None
 
     @property
-    def backend(self) -> Backend:
+    def backend(self) -> SearchBackend:
         self._backend = self._backend or backend(self._settings)
         return self._backend
 
@@ -66,7 +66,7 @@ class Tap:
     def raise_outage(self) -> None:
         """Servers pass an outage on as a tool error, which would count against the agent."""
         if self._outage:
-            raise TrialError(Trouble.SEARCH_OUTAGE, f"policy search failed: {self._outage}")
+            raise TrialError(ErrorKind.SEARCH_OUTAGE, f"policy search failed: {self._outage}")
 
     def forget(self) -> None:
         for name in self.created:

@@ -1,0 +1,1 @@
+"""Agents that run in a loop of their own."""

@@ -1,0 +1,110 @@
+"""Whether a result can be quoted as the score, and how it differs from the published set-up."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from twentyfold.llm.settings import PUBLISHED
+from twentyfold.messages import Role
+from twentyfold.metrics import ModelMetrics
+from twentyfold.pins import Pins
+from twentyfold.pricing import published
+from twentyfold.report.numbers import counted
+from twentyfold.schema import Json
+
+PUBLISHED_RELEASE = "thinkingbox-bench-v1.0"
+PUBLISHED_USER_AND_JUDGE = "gpt-5.4-mini"
+_OTHER_AGENTS = {
+    "scripted": "is scripted, not a model",
+    "command": "is an external program with its own loop",
+    "served": "ran elsewhere, in its own loop",
+}
+_ADDITIONS = ("instructions", "tools", "parallel_tool_calls", "extra_body")
+_IMPORTED = "Imported from `tb infer`, whose file does not record the data, prompts or settings."
+
+
+def is_imported(pins: Pins) -> bool:
+    return any("imported" in settings for settings in pins.models.values())
+
+
+def not_canonical_because(pins: Pins, models: Mapping[str, ModelMetrics]) -> list[str]:
+    """Empty for the whole suite, run to the end from clean pins and graded in full."""
+    reasons = [_IMPORTED] if is_imported(pins) else list(_set_up_faults(pins))
+    for name, model in models.items():
+        if not model.complete:
+            owed = [f"{counted(model.errors, 'error')} outstanding"] * bool(model.errors)
+            owed += [f"{counted(model.not_run, 'trial')} not run"] * bool(model.not_run)
+            reasons.append(f"{name} has {' and '.join(owed)}.")
+    return reasons
+
+
+def _set_up_faults(pins: Pins) -> Iterator[str]:
+    data = pins.data
+    if len(pins.tasks) < data.task_count:
+        yield f"It covers {len(pins.tasks):,} of the suite's {data.task_count:,} tasks."
+    if data.format == "thinkingbox" and data.release is None:
+        yield "`suite.release` names no release."
+    if data.modified:
+        yield f"The suite has uncommitted changes: {_some(data.modified)}."
+    if pins.framework.modified:
+        yield "Twentyfold's source has uncommitted changes."
+    elif pins.framework.commit is None:
+        yield "The commit of this copy of Twentyfold is unknown."
+    if data.clock == "wall":
+        yield "Tools saw the wall clock, so the result depends on the day it ran."
+    if pins.judge is None:
+        yield "Rubrics were not judged (`judge: none`), so it is state-only."
+    if data.search == "embedded":
+        yield "Policy search was the embedded one, not Typesense."
+
+
+def differs_from_published(pins: Pins) -> list[str]:
+    return [_IMPORTED] if is_imported(pins) else list(_differences(pins))
+
+
+def _differences(pins: Pins) -> Iterator[str]:
+    if pins.data.release != PUBLISHED_RELEASE:
+        yield f"The suite is not {PUBLISHED_RELEASE}."
+    elif len(pins.tasks) != published.TASKS:
+        yield f"It has {counted(len(pins.tasks), 'task')}, not {published.TASKS}."
+    if pins.repeats != published.REPEATS:
+        yield f"Each task has {counted(pins.repeats, 'trial')}, not {published.REPEATS}."
+    if pins.stop_on_failure:
+        yield "A task's repeats stop at its first failure."
+    yield "The simulated user's and the judge's prompts are not ThinkingBox's."
+    yield f"A trial ends after {counted(pins.step_limit, 'agent step')}; ThinkingBox has no limit."
+    if pins.data.clock != "wall":
+        yield f"Tools saw a fixed clock ({pins.data.clock}), not the wall clock."
+    if pins.data.search == "embedded":
+        yield "Policy search was the embedded one, not Typesense with e5-small."
+    if pins.user is None:
+        yield f"The user is scripted, not {PUBLISHED_USER_AND_JUDGE}."
+    else:
+        yield from _model_differences("The simulated user", "user", pins.user)
+    if pins.judge is None:
+        yield "Rubrics were not judged."
+    else:
+        yield "A judge's unreadable answer is an error here, and a No in ThinkingBox."
+        yield from _model_differences("The judge", "judge", pins.judge)
+    for name, settings in pins.models.items():
+        kinds = [f"{name} {text}." for key, text in _OTHER_AGENTS.items() if key in settings]
+        yield from kinds or _model_differences(name, "agent", settings)
+
+
+def _model_differences(who: str, role: Role, settings: Mapping[str, Json]) -> Iterator[str]:
+    found = []
+    model = str(settings.get("model"))
+    if role != "agent" and PUBLISHED_USER_AND_JUDGE not in model.lower():
+        found.append(f"model {model} (published: {PUBLISHED_USER_AND_JUDGE})")
+    # Anthropic's default temperature is the published agent's, and the preset leaves it unset.
+    defaults = {"temperature": 1.0} if settings.get("api") == "anthropic" else {}
+    for key, wanted in PUBLISHED[role].items():
+        value = settings.get(key, defaults.get(key, "unset"))
+        if value != wanted:
+            found.append(f"{key} {value} (published: {wanted})")
+    found += [f"its own `{key}`" for key in _ADDITIONS if key in settings]
+    if found:
+        yield f"{who} has {', '.join(found)}."
+
+
+def _some(names: Sequence[str], shown: int = 3) -> str:
+    more = f" and {len(names) - shown:,} more" if len(names) > shown else ""
+    return ", ".join(names[:shown]) + more

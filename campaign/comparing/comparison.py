@@ -1,0 +1,41 @@
+"""`compare A B`: two models or results, or one beside a published row."""
+
+from pathlib import Path
+
+from twentyfold.campaign.comparing.beside import Beside, beside_published
+from twentyfold.campaign.comparing.pair import Pair, compare_pair
+from twentyfold.campaign.comparing.sides import load_sides, paired
+from twentyfold.errors import BadInput
+from twentyfold.schema import Record
+from twentyfold.stats.regression_test import cautious_pairs, gate
+
+_PUBLISHED = "published:"
+
+
+class Comparison(Record):
+    format: int = 1
+    a: str
+    b: str
+    pairs: list[Pair] = []
+    beside_published: list[Beside] = []
+    unpaired: list[str] = []
+    """Models that only one side has."""
+
+
+def compare(workspace: Path, a: str, b: str) -> Comparison:
+    if a.startswith(_PUBLISHED) and b.startswith(_PUBLISHED):
+        raise BadInput("Both sides are published rows. Make one a model, tag or results folder.")
+    for ours, theirs in ((a, b), (b, a)):
+        if theirs.startswith(_PUBLISHED):
+            rows = beside_published(load_sides(workspace, ours), theirs.removeprefix(_PUBLISHED))
+            return Comparison(a=a, b=b, beside_published=rows)
+    first, second = load_sides(workspace, a), load_sides(workspace, b)
+    pairs = paired(first, second)
+    checks = gate([cautious_pairs(old.tasks, new.tasks) for old, new in pairs])
+    used = {side.label for pair in pairs for side in pair}
+    return Comparison(
+        a=a,
+        b=b,
+        pairs=[compare_pair(*pair, *check) for pair, check in zip(pairs, checks, strict=True)],
+        unpaired=[s.label for s in (*first.values(), *second.values()) if s.label not in used],
+    )

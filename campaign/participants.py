@@ -1,0 +1,93 @@
+"""Who plays each role: the agent, the simulated user and the judge that the settings describe."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from twentyfold.campaign.agents.command_settings import CommandSettings
+from twentyfold.campaign.params import ScriptedAgent
+from twentyfold.campaign.plan import Plan
+from twentyfold.judges.rubric import JudgeMemory, RubricJudge
+from twentyfold.llm.client import Endpoints, schema_notes
+from twentyfold.llm.scripted import ScriptedChat
+from twentyfold.llm.settings import ModelSettings
+from twentyfold.messages import Chat, Message
+from twentyfold.suite import Baseline, Task
+from twentyfold.trial import scripts
+from twentyfold.trial.episode import Conditions, Episode, User
+from twentyfold.trial.loop import Agent, ChatAgent
+from twentyfold.trial.rehearsal import rehearse
+from twentyfold.trial.shard import Agents
+from twentyfold.trial.users import ModelUser, ScriptedUser
+
+
+def conditions_for(plan: Plan, model: str | None, user: User) -> Conditions:
+    settings = plan.agents[model] if model else None
+    tools = getattr(settings, "tools", None)
+    return Conditions(
+        user=user,
+        step_limit=plan.params.step_limit,
+        instructions=getattr(settings, "instructions", None),
+        tools=None if tools is None else tuple(tools),
+    )
+
+
+class Participants:
+    """Making a role reads its key, so a missing one is refused before any request."""
+
+    def __init__(self, plan: Plan, concurrency: int | None = None) -> None:
+        self._plan = plan
+        self.endpoints = Endpoints(concurrency or plan.params.concurrency)
+
+    def user(self) -> User:
+        plan = self._plan
+        if plan.user is None:
+            return ScriptedUser()
+        return ModelUser(self.endpoints.chat(plan.user, "user", "user"), plan.user_prompt)
+
+    def judge(
+        self, memory: JudgeMemory, through: Callable[[Chat], Chat] = lambda chat: chat
+    ) -> RubricJudge | None:
+        plan = self._plan
+        if plan.judge is None:
+            return None
+        chat = through(self.endpoints.chat(plan.judge, "judge", "judge"))
+        return RubricJudge(chat, plan.judge_prompt, plan.judge.shaping(), memory)
+
+    def agents(self, model: str) -> Agents:
+        settings = self._plan.agents[model]
+        if isinstance(settings, ScriptedAgent):
+            return lambda task, baseline: self._scripted(settings.scripted, task, baseline)
+        if isinstance(settings, CommandSettings):
+            from twentyfold.campaign.agents.command import (
+                command_agents,  # Its web server is slow to import.
+            )
+
+            return command_agents(settings, self._plan.root, f"models.{model}")
+        agent = _ModelAgent(self.endpoints.chat(settings, "agent", f"models.{model}"), settings)
+
+        async def for_task(task: Task, baseline: Baseline) -> Callable[[int], Agent]:
+            return lambda repeat: agent
+
+        return for_task
+
+    async def _scripted(
+        self, script: scripts.Script, task: Task, baseline: Baseline
+    ) -> Callable[[int], Agent]:
+        steps = await rehearse(self._plan.suite, task, baseline) if script == "careless" else []
+
+        def lines(repeat: int) -> list[Message]:
+            if script == "careless":
+                return scripts.careless(task, steps, baseline.tools, repeat)
+            return scripts.reference(task) if script == "reference" else scripts.idle()
+
+        return lambda repeat: ChatAgent(ScriptedChat(lines(repeat)))
+
+
+@dataclass(frozen=True)
+class _ModelAgent:
+    chat: Chat
+    settings: ModelSettings
+
+    async def play(self, episode: Episode) -> None:
+        episode.trial.notes = schema_notes(self.settings, episode.tools)
+        await ChatAgent(self.chat).play(episode)

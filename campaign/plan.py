@@ -1,0 +1,102 @@
+"""A campaign as params.yaml describes it: its suite, prompts, rates, and the key of every trial."""
+
+from functools import cached_property
+from pathlib import Path
+
+from twentyfold.campaign.agents.command_settings import CommandSettings
+from twentyfold.campaign.params import AgentSettings, Params, ScriptedAgent
+from twentyfold.campaign.suites import load_suite
+from twentyfold.errors import BadInput
+from twentyfold.judges import rubric
+from twentyfold.llm.settings import ModelSettings
+from twentyfold.pricing.card import Priced, RateCard, build_card
+from twentyfold.schema import Json, digest
+from twentyfold.store.journal import Journal, TrialKey
+from twentyfold.suite import Suite, Task
+from twentyfold.trial import users
+from twentyfold.trial.episode import RULES_VERSION
+from twentyfold.trial.shard import owed
+from twentyfold.yaml_file import read_text
+
+
+def _resolved(agent: AgentSettings, root: Path) -> AgentSettings:
+    if isinstance(agent, CommandSettings):
+        return agent.pinned(root)
+    return agent.for_role("agent") if isinstance(agent, ModelSettings) else agent
+
+
+class Plan:
+    def __init__(self, root: Path, params: Params) -> None:
+        self.root = root
+        self.params = params
+        self.user = None if params.user == "scripted" else params.user.for_role("user")
+        self.judge = None if params.judge == "none" else params.judge.for_role("judge")
+        self.agents = {name: _resolved(agent, root) for name, agent in params.models.items()}
+        self._work: dict[str, list[tuple[Task, TrialKey]]] = {}
+
+    @cached_property
+    def suite(self) -> Suite:
+        return load_suite(self.params.suite, self.root)
+
+    @cached_property
+    def user_prompt(self) -> str:
+        path = self.params.prompts.user
+        prompt = read_text(self.root / path) if path else users.DEFAULT_PROMPT
+        if users.BRIEF not in prompt:
+            raise BadInput(f"{path}: write {users.BRIEF} where the user's goal and facts belong.")
+        return prompt
+
+    @cached_property
+    def judge_prompt(self) -> str:
+        path = self.params.prompts.judge
+        return read_text(self.root / path) if path else rubric.DEFAULT_PROMPT
+
+    @cached_property
+    def rates(self) -> RateCard:
+        def priced(settings: AgentSettings, place: str) -> Priced:
+            return Priced(settings.price, getattr(settings, "model", None), place)
+
+        return build_card(
+            self.params.pricing,
+            self.root,
+            agents={name: priced(agent, f"models.{name}") for name, agent in self.agents.items()},
+            user=priced(self.user, "user") if self.user else None,
+            judge=priced(self.judge, "judge") if self.judge else None,
+        )
+
+    def is_scripted(self, model: str) -> bool:
+        return isinstance(self.agents[model], ScriptedAgent)
+
+    def work(self, model: str) -> list[tuple[Task, TrialKey]]:
+        """Each task with the key of its trials.
+
+        Price, concurrency, budget, the judge and our own source are left out of the key on purpose:
+        changing them must not discard paid trials.
+        """
+        if model not in self._work:
+            campaign = self.params.campaign
+            user = self.user and [self.user.shaping(), self.user_prompt]
+            rules = [RULES_VERSION, self.params.step_limit]
+            shared = digest([campaign, model, self.agents[model].shaping(), user, rules])
+            self._work[model] = [
+                (task, TrialKey(campaign, model, digest([shared, *self._of(task, model)]), task.id))
+                for task in self.suite.tasks
+            ]
+        return self._work[model]
+
+    def _of(self, task: Task, model: str) -> list[Json]:
+        script = [[c.tool, c.arguments] for c in task.reference], task.reference_reply
+        return [task.id, task.fingerprint, *(script if self.is_scripted(model) else ())]
+
+    def trials_hash(self, model: str) -> str:
+        """Changes whenever the set of trials that a model must have does."""
+        fingerprints = [trial_key.fingerprint for _, trial_key in self.work(model)]
+        return digest([fingerprints, self.params.repeats, self.params.stop_on_failure])
+
+    def owed(self, model: str, journal: Journal) -> dict[str, int]:
+        """Task id -> trials still to run (at most), for the tasks that have any."""
+        work = self.work(model)
+        done = journal.done(trial_key.fingerprint for _, trial_key in work)
+        repeats, stop = self.params.repeats, self.params.stop_on_failure
+        counts = {task.id: len(owed(done[s.fingerprint], repeats, stop)) for task, s in work}
+        return {task: count for task, count in counts.items() if count}

@@ -1,0 +1,108 @@
+"""Read published results through git and DVC, leaving the working tree alone."""
+
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import datetime
+from fnmatch import fnmatchcase
+from functools import cached_property
+from pathlib import Path
+
+from twentyfold.campaign.nightly.record import Night
+from twentyfold.campaign.publishing.storage import Storage, in_results, locked_outputs
+from twentyfold.errors import BadInput
+from twentyfold.git import Git
+from twentyfold.metrics import Metrics
+from twentyfold.pins import Pins
+from twentyfold.store.files import M, parse
+
+PREFIX = "result/"
+PIPELINE = ("params.yaml", "dvc.yaml", "dvc.lock")
+VERDICTS = ("*/verdicts.jsonl", "*/errors.jsonl")
+_METRICS = "results/metrics.json"
+
+
+@dataclass(frozen=True)
+class PublishedTag:
+    name: str
+    commit: str
+    date: datetime
+    night: Night | None
+    """What `nightly` found, when it made this tag."""
+    git: Git
+
+    @cached_property
+    def metrics(self) -> Metrics:
+        return self._read(_METRICS, Metrics)
+
+    @cached_property
+    def pins(self) -> Pins:
+        return self._read("results/pins.json", Pins)
+
+    @property
+    def regressions(self) -> list[str]:
+        """The models that the gate flagged that night."""
+        return self.night.regressed if self.night else []
+
+    def _read(self, path: str, model: type[M]) -> M:
+        return parse(model, self.git.read(self.commit, path) or b"", f"{self.name}:{path}")
+
+
+def tags(workspace: Path) -> list[PublishedTag]:
+    """The result/* tags that hold a result of this workspace, oldest first."""
+    git = Git(workspace)
+    fields = ["refname:strip=2", "*objectname", "objectname", "creatordate:iso-strict"]
+    layout = "".join(f"%({field})%00" for field in [*fields, "contents:body"])
+    order = ("--sort=version:refname", "--sort=creatordate")  # The last key comes first.
+    listed = git.ask("for-each-ref", *order, f"--format={layout}", f"refs/tags/{PREFIX}") or b""
+    found = []
+    for entry in listed.decode(errors="replace").split("\0\n")[:-1]:
+        name, peeled, direct, date, body = entry.split("\0")
+        commit = peeled or direct
+        if git.ask("cat-file", "-e", f"{commit}:./{_METRICS}") is not None:
+            night = parse(Night, body.encode(), name) if body.startswith('{"format"') else None
+            found.append(PublishedTag(name, commit, datetime.fromisoformat(date), night, git))
+    return found
+
+
+def find(workspace: Path, ref: str) -> str | None:
+    """The commit of a result, from its campaign's name, its tag or any other git ref."""
+    git = Git(workspace)
+    commit = git.commit_of(f"refs/tags/{PREFIX}{ref}") or git.commit_of(ref)
+    return commit if commit and git.read(commit, _METRICS) is not None else None
+
+
+def resolve(workspace: Path, ref: str) -> str:
+    if commit := find(workspace, ref):
+        return commit
+    latest = ", ".join(tag.name for tag in tags(workspace)[-5:])
+    way_out = f"Use one such as {latest}" if latest else "Make one with `twentyfold publish`"
+    raise BadInput(f"{ref}: no published result by that name. {way_out}, or `git fetch --tags`.")
+
+
+@contextmanager
+def checked_out(workspace: Path, ref: str, files: Sequence[str] = ("*",)) -> Iterator[Path]:
+    """A temporary folder with the ref's params.yaml, dvc.yaml, dvc.lock and results/.
+
+    It has all that git holds of those, and the DVC outputs whose path within results/ matches a
+    glob in `files`. An output that differs from its hash in dvc.lock raises CheckFailed.
+    """
+    git, commit = Git(workspace), resolve(workspace, ref)
+    lock = git.read(commit, "dvc.lock")
+    if lock is None:
+        raise BadInput(f"{ref}: it has no dvc.lock. Publish results with `twentyfold publish`.")
+
+    def wanted(path: str) -> bool:
+        return any(fnmatchcase(path.removeprefix("results/"), pattern) for pattern in files)
+
+    with tempfile.TemporaryDirectory(prefix="twentyfold-") as folder:
+        root = Path(folder)
+        for path in git.files(commit, [*PIPELINE, "results"]):
+            if path in PIPELINE or in_results(path):
+                (root / path).parent.mkdir(parents=True, exist_ok=True)
+                (root / path).write_bytes(git.read(commit, path) or b"")
+        with Storage(workspace, ref) as storage:
+            for path, md5 in locked_outputs(lock, ref).items():
+                storage.restore(root, path, md5, wanted)
+        yield root

@@ -1,0 +1,146 @@
+"""Judge, price and summarise replayed trials, and find where they part from the stored files."""
+
+import json
+import shutil
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import zip_longest
+from pathlib import Path
+
+import zstandard
+
+from twentyfold.campaign.metrics import write_metrics
+from twentyfold.campaign.plan import Plan
+from twentyfold.campaign.reproducing.record import Divergence
+from twentyfold.campaign.reproducing.replay import replayed_path
+from twentyfold.campaign.stages import keys, summary
+from twentyfold.campaign.stages.judge import judge_files
+from twentyfold.errors import ErrorKind, TrialError
+from twentyfold.judges.grader import SuiteGrader
+from twentyfold.judges.rubric import RubricJudge
+from twentyfold.messages import Message, Request, Tool
+from twentyfold.pins import Pins
+from twentyfold.store.files import line
+from twentyfold.store.results import ModelFiles, Results, TaskTrials
+from twentyfold.suite import Baseline, Task
+from twentyfold.trial.record import Trial
+from twentyfold.trial.replay import difference
+from twentyfold.verdict import Judgement, Verdict
+
+
+class _RecordedJudge:
+    """The grader with the judge's recorded replies, and no way to ask for new ones."""
+
+    def __init__(self, plan: Plan, stored: ModelFiles) -> None:
+        self._recorded: dict[tuple[str, int, str], list[Judgement]] = defaultdict(list)
+        for judgement in stored.judgements():
+            self._recorded[judgement.task, judgement.repeat, judgement.key].append(judgement)
+        self._errors = {(error.task, error.repeat): error for error in stored.errors()}
+        self._asked: dict[tuple[str, int], dict[str, None]] = defaultdict(dict)
+        judge = None
+        if plan.judge:
+            judge = RubricJudge(self, plan.judge_prompt, plan.judge.shaping(), self)
+        self._grader = SuiteGrader(plan.suite, judge)
+
+    async def grade(self, task: Task, baseline: Baseline, trial: Trial) -> Verdict:
+        try:
+            return await self._grader.grade(task, baseline, trial)
+        except TrialError as error:
+            was = self._errors.get((task.id, trial.repeat))
+            if was and error.kind is ErrorKind.BROKEN_JUDGE:  # It had no answer then, either.
+                raise TrialError(was.kind, was.message) from None
+            raise
+
+    async def reply(
+        self, messages: Sequence[Message], tools: Sequence[Tool], log: list[Request]
+    ) -> Message:
+        raise TrialError(ErrorKind.BROKEN_JUDGE, "no reply to this question was recorded")
+
+    def recall(self, task: str, repeat: int, key: str) -> Judgement | None:
+        self._asked[task, repeat][key] = None
+        return next((j for j in self._recorded[task, repeat, key] if j.answer is not None), None)
+
+    def remember(self, judgement: Judgement) -> None:
+        """Nothing new is ever learnt."""
+
+    def used(self, task: str, repeat: int) -> list[Judgement]:
+        keys = self._asked.pop((task, repeat), {})
+        return [judgement for key in keys for judgement in self._recorded[task, repeat, key]]
+
+
+async def rederive(plan: Plan, pins: Pins, folder: Path, again: Results) -> None:
+    stored = Results(folder / "results")
+    again.folder.mkdir()
+    for path in (stored.pins_path, stored.rates_path):
+        shutil.copy(path, again.folder)
+    for model in pins.models:
+        files, judge = again.model(model), _RecordedJudge(plan, stored.model(model))
+        parts = (replayed_path(folder, model, position) for position in range(len(pins.tasks)))
+        files.write_trials(
+            TaskTrials.model_validate_json(zstandard.decompress(part.read_bytes()))
+            for part in parts
+            if part.exists()
+        )
+        await judge_files(plan, files, judge, judge.used)
+        summary.price(again, model)
+    write_metrics(again)
+
+
+def first_changed_file(stored: Results, again: Results, pins: Pins) -> Divergence | None:
+    return next(_changed_files(stored, again, pins), None)
+
+
+def _changed_files(stored: Results, again: Results, pins: Pins) -> Iterator[Divergence]:
+    for model in pins.models:
+        was, now = stored.model(model), again.model(model)
+        # Before compression, whose bytes may change with the library's version.
+        old, new = ((line(task, compact=True) for task in side.trials()) for side in (was, now))
+        yield from _changed_lines(f"results/{model}/{was.trials_path.name}", old, new)
+        for name in ("verdicts", "errors", "judgements", "usage", "costs"):
+            place = f"{model}/{name}.jsonl"
+            with (stored.folder / place).open("rb") as a, (again.folder / place).open("rb") as b:
+                yield from _changed_lines(f"results/{place}", a, b)
+    for path in [again.metrics_path, *sorted(again.plots_path.iterdir())]:
+        place = path.relative_to(again.folder).as_posix()
+        published = stored.folder / place
+        old_text = published.read_bytes() if published.exists() else b""
+        if old_text != path.read_bytes():
+            yield Divergence(file=f"results/{place}", detail=_what(old_text, path.read_bytes()))
+    for model in pins.models:
+        if not keys.is_as_priced(stored, model):
+            detail = "a stored reply is not the one that the result was priced and reported from"
+            yield Divergence(file=f"results/{model}", detail=detail)
+
+
+def _changed_lines(file: str, was: Iterable[bytes], now: Iterable[bytes]) -> Iterator[Divergence]:
+    for number, (old, new) in enumerate(zip_longest(was, now, fillvalue=b"null"), 1):
+        if old != new:
+            about = json.loads(new) or {}
+            yield Divergence(
+                file=f"{file}:{number}",
+                task=about.get("task"),
+                repeat=about.get("repeat"),
+                detail=_what(old, new),
+            )
+
+
+def _what(old: bytes, new: bytes) -> str:
+    try:
+        found = difference(json.loads(old), json.loads(new))
+    except ValueError:
+        found = None
+    return found or str(difference(old.decode(errors="replace"), new.decode(errors="replace")))
+
+
+def first_changed_verdict(stored: Results, again: Results, pins: Pins) -> Divergence | None:
+    words = {True: "a pass", False: "a fail", None: "no verdict"}
+    for model in pins.models:
+        was, now = (
+            {(v.task, v.repeat): v.passed for v in side.model(model).verdicts()}
+            for side in (stored, again)
+        )
+        for trial in was | now:
+            if was.get(trial) != now.get(trial):
+                detail = f"it was {words[was.get(trial)]}, and is now {words[now.get(trial)]}"
+                return Divergence(model=model, task=trial[0], repeat=trial[1], detail=detail)
+    return None

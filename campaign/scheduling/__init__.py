@@ -1,0 +1,1 @@
+"""Dividing the trials that are owed among worker processes."""

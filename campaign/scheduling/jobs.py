@@ -1,0 +1,63 @@
+"""What the driver and a worker process say to each other. No key is ever part of it."""
+
+from pathlib import Path
+from typing import Any, Self
+
+from twentyfold.campaign.framework import source_hash
+from twentyfold.campaign.params import Params
+from twentyfold.campaign.plan import Plan
+from twentyfold.campaign.pool import WorkerPool
+from twentyfold.pricing.card import RateCard
+from twentyfold.schema import Json, Record
+
+
+class PlanJob(Record):
+    """Work on some of one model's tasks, with all that a worker needs to make the plan."""
+
+    params: dict[str, Json]
+    rates: Json
+    source_hash: str
+    model: str
+    tasks: list[str]
+    slots: int
+
+    @classmethod
+    def of(cls, plan: Plan, **fields: Any) -> Self:
+        # The webhook's URL may be a secret, and a worker has no use for it.
+        params = plan.params.model_dump(mode="json", exclude_unset=True, exclude={"nightly"})
+        rates = plan.rates.model_dump(mode="json")
+        return cls(params=params, source_hash=source_hash(), rates=rates, **fields)
+
+
+class PlanWorker:
+    """A worker's plan, made for its first job and kept for the rest."""
+
+    _plan: Plan | None = None
+
+    def plan(self, job: PlanJob) -> Plan:
+        if self._plan is None:
+            self._plan = Plan(Path.cwd(), Params.model_validate(job.params))
+            self._plan.rates = RateCard.model_validate(job.rates)
+        return self._plan
+
+    async def aclose(self) -> None:
+        if self._plan and "suite" in vars(self._plan):
+            await self._plan.suite.aclose()
+
+
+class Job(PlanJob):
+    """A shard of one model's trials. With no slots, the worker only gets ready."""
+
+    trials_hash: str
+    data: Json = None
+    """For a worker on another machine, the data pin that it must find there too."""
+    lease: str | None = None
+
+
+class ShardResult(Record):
+    stopped: str | None = None
+    """Why the shard ended with trials still owed."""
+
+
+def trial_workers(root: Path) -> WorkerPool[ShardResult]:
+    return WorkerPool(root, "twentyfold.campaign.scheduling.worker", ShardResult)

@@ -1,0 +1,1 @@
+"""`serve`: episodes for agents that run elsewhere."""

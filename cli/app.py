@@ -1,0 +1,75 @@
+"""The `twentyfold` program: its commands, and how errors become exit statuses."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from twentyfold import __version__
+from twentyfold.cli.check import check
+from twentyfold.cli.compare import compare
+from twentyfold.cli.doctor import doctor
+from twentyfold.cli.export import export
+from twentyfold.cli.import_ import import_
+from twentyfold.cli.init import init
+from twentyfold.cli.nightly import nightly
+from twentyfold.cli.prices import prices
+from twentyfold.cli.publish import publish
+from twentyfold.cli.reproduce import reproduce
+from twentyfold.cli.run import run, stage
+from twentyfold.cli.serve import serve
+from twentyfold.cli.trial import trial
+from twentyfold.cli.view import view
+from twentyfold.errors import TwentyfoldError
+from twentyfold.report.text import note
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+app.command()(init)
+app.command()(run)
+app.command()(trial)
+app.command()(doctor)
+app.command()(reproduce)
+app.command(hidden=True)(stage)
+app.add_typer(prices, name="prices")
+app.command()(check)
+app.command()(compare)
+app.command()(publish)
+app.command()(nightly)
+app.command("import")(import_)
+app.command()(serve)
+app.command()(view)
+app.command()(export)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(__version__)
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """Grade AI agents on the records they leave behind.
+
+    Exit status: 0 done, 1 a check failed, 2 bad input, 3 incomplete.
+    """
+
+
+def main() -> None:
+    try:
+        app(prog_name="twentyfold")
+    except (TwentyfoldError, OSError) as error:
+        from twentyfold.report.text import printable
+        from twentyfold.secrets import redact
+
+        note(f"error: {printable(redact(str(error)))}")
+        sys.exit(error.exit_status if isinstance(error, TwentyfoldError) else 3)

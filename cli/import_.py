@@ -1,0 +1,52 @@
+"""`twentyfold import`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from twentyfold.cli.output import AsJson, print_json
+
+
+def import_(
+    file: Annotated[Path, typer.Argument(help="The .jsonl file that `tb infer` wrote.")],
+    name: Annotated[
+        str | None, typer.Option(help="The model's name. Default: the file's name.")
+    ] = None,
+    price: Annotated[
+        str | None,
+        typer.Option(help="A name from `prices show`, or '{input: 2.5, output: 15}' per million."),
+    ] = None,
+    snapshot: Annotated[
+        str | None, typer.Option(metavar="FILE", help="A rate snapshot other than the shipped.")
+    ] = None,
+    anthropic_usage: Annotated[
+        bool, typer.Option("--anthropic-usage", help="Input tokens leave out cache reads.")
+    ] = False,
+    out: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Where to write. Default: imported/NAME.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Take in a `tb infer` results file."""
+    from twentyfold.campaign.importing.results import import_results
+    from twentyfold.report.document import Document, Section, Text, print_document
+    from twentyfold.report.terminal import print_results
+
+    imported = import_results(
+        file,
+        Path.cwd(),
+        name=name,
+        folder=out,
+        price=price,
+        snapshot=snapshot,
+        anthropic_usage=anthropic_usage,
+    )
+    if as_json:
+        print_json(imported)
+    else:
+        print_results(imported.metrics)
+        lacks = Section("What the file lacks", [Text(f"- {text}") for text in imported.lacks])
+        print_document(Document(f"Imported into {imported.folder}", [lacks]))
+    if not imported.metrics.complete:
+        raise typer.Exit(3)

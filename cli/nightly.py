@@ -1,0 +1,46 @@
+"""`twentyfold nightly`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from twentyfold.cli.output import AsJson, print_json, reserved_stdout
+from twentyfold.report.text import note
+
+
+def nightly(
+    once: Annotated[bool, typer.Option("--once", help="Run one night now, and exit.")] = False,
+    work_pool: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="Put the schedule on this Prefect work pool, and exit."),
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Serve the nightly schedule: run, publish, and check for regressions."""
+    from twentyfold.errors import BadInput
+
+    if once and work_pool:
+        raise BadInput("--once runs a night here and --work-pool runs none. Choose one.")
+    if as_json and not (once or work_pool):
+        raise BadInput("--json needs --once or --work-pool, since serving has no end to report.")
+    from twentyfold.campaign.nightly.summary import document
+    from twentyfold.flows import schedule as nightly_schedule
+    from twentyfold.report.document import print_document
+
+    if work_pool:
+        name = nightly_schedule.deploy(Path.cwd(), work_pool)
+        if as_json:
+            print_json({"deployment": name, "work_pool": work_pool})
+        else:
+            print(f"Deployed {name}.")
+    elif once:
+        with reserved_stdout():
+            night = nightly_schedule.run_once(Path.cwd())
+        if as_json:
+            print_json(night)
+        else:
+            print_document(document(night))
+        raise typer.Exit(night.exit_status)
+    else:
+        nightly_schedule.serve(Path.cwd(), note)

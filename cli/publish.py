@@ -1,0 +1,34 @@
+"""`twentyfold publish`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from twentyfold.cli.output import AsJson, print_json
+from twentyfold.report.text import note
+
+
+def publish(
+    incomplete: Annotated[
+        bool, typer.Option("--incomplete", help="Publish although trials are still owed.")
+    ] = False,
+    no_push: Annotated[
+        bool, typer.Option("--no-push", help="Leave the DVC remote for a later `publish`.")
+    ] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Commit the result, tag it result/CAMPAIGN, and push its data to the DVC remote."""
+    from twentyfold.campaign.publishing import publish as publishing
+    from twentyfold.report.text import printable
+
+    done = publishing.publish(Path.cwd(), incomplete=incomplete, to_remote=not no_push)
+    if as_json:
+        print_json(done)
+        return
+    verb = "Already published" if done.already_published else "Published"
+    pushed = f" Its data is in the DVC remote {printable(done.remote)}." if done.remote else ""
+    print(f"{verb} as {done.tag} ({done.commit[:10]}).{pushed}")
+    print("Share it with `git push --follow-tags`.")
+    for text in done.notes:
+        note(f"note: {printable(text)}")

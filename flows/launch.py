@@ -1,0 +1,48 @@
+"""Start the campaign's flow: pin while the server starts, and skip the flow if nothing is owed."""
+
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from twentyfold.campaign.params import Params
+from twentyfold.campaign.publishing.dvc_stages import DvcStages
+from twentyfold.campaign.workspace import Workspace
+from twentyfold.errors import BadInput
+from twentyfold.flows.server import Server
+from twentyfold.llm.settings import is_loopback
+from twentyfold.metrics import Metrics
+
+
+def run_campaign(workspace: Path, params: Params) -> Metrics:
+    """Continue the campaign, or do nothing if it is finished. Inside a flow, this is a subflow."""
+    root = workspace.absolute()
+    stages = DvcStages(root)
+    with Workspace(root).locked(), Server(root) as server:
+        _check_cluster(params, server)
+        from twentyfold.campaign.context import open_context
+        from twentyfold.campaign.stages import pin, trials
+
+        with open_context(root, params) as context:
+            pin.run(context)
+            if owing := pin.owing(context):
+                trials.warm_up(context, owing[0])
+            per_model = [f"{s}@{m}" for m in params.models for s in ("trials", "judge", "price")]
+            if owing or stages.stale(*per_model, "report"):
+                from twentyfold.flows.campaign import campaign
+
+                server.connect()
+                state = campaign(str(root), return_state=True)
+                server.wait_until_recorded(state, last_step="report")
+                state.result()
+            else:
+                stages.record("pin")
+                context.tell("Nothing to do: every trial is done and the results are up to date.")
+    return Workspace(root).results.metrics()
+
+
+def _check_cluster(params: Params, server: Server) -> None:
+    host = urlsplit("//" + (params.dask_scheduler or "localhost").rpartition("//")[2]).hostname
+    if server.is_ours and not is_loopback(host or ""):
+        raise BadInput(
+            "dask_scheduler: workers on other machines cannot reach a Prefect server on this one's "
+            "loopback. Set PREFECT_API_URL to a server that they can reach."
+        )

@@ -1,0 +1,95 @@
+"""How nights start: now, on a schedule that this process serves, or from a work pool."""
+
+import asyncio
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from twentyfold.campaign.nightly.night import checked_params
+from twentyfold.campaign.nightly.record import Night
+from twentyfold.campaign.nightly.settings import NightlySettings
+from twentyfold.campaign.nightly.state import NightlyState
+from twentyfold.campaign.workspace import Workspace
+from twentyfold.errors import BadInput
+from twentyfold.flows.server import Server, prefect_server
+from twentyfold.schema import digest
+
+# A night's process starts as `python -c` or `-m`, which would put its folder first on sys.path.
+_SAFE_PATH = {"PYTHONSAFEPATH": "1"}
+
+
+def run_once(root: Path) -> Night:
+    checked_params(root)
+    with Workspace(root).locked(), prefect_server(root):
+        from twentyfold.flows.nightly import night_now
+
+        return night_now(root)
+
+
+def serve(root: Path, tell: Callable[[str], None]) -> None:
+    """Serve the schedule until SIGINT or SIGTERM. Each night runs in a process of its own."""
+    settings = checked_params(root).nightly
+    os.environ.update(_SAFE_PATH)
+    with Server(root, scheduler=True) as server:
+        from prefect import get_client
+        from prefect.runner import Runner
+
+        from twentyfold.flows.nightly import nightly
+
+        options = _deployment(root, settings)
+        server.connect()
+        # Without a limit, a night that comes due during another is skipped and not queued.
+        runner = Runner(name=settings.name, limit=None)
+        deployment: Any = runner.add_flow(nightly, **options)
+        tell(f'Serving "{settings.cron}" ({settings.timezone}) on {server.url}')
+        if unfinished := NightlyState.of(Workspace(root)).unfinished:
+            tell(f"Resuming {unfinished}.")
+            with get_client(sync_client=True) as client:
+                client.create_flow_run_from_deployment(deployment)
+        asyncio.run(runner.start())
+
+
+def deploy(root: Path, work_pool: str) -> str:
+    """Put the schedule on a work pool, and return the deployment's name."""
+    settings = checked_params(root).nightly
+    if not os.environ.get("PREFECT_API_URL"):
+        raise BadInput("--work-pool needs the pool's server. Set PREFECT_API_URL.")
+    with prefect_server(root):
+        from prefect import get_client
+        from prefect.exceptions import ObjectNotFound
+
+        from twentyfold.flows.nightly import nightly
+
+        try:
+            with get_client(sync_client=True) as client:
+                client.read_work_pool(work_pool)
+        except ObjectNotFound:
+            raise BadInput(
+                f"--work-pool: there is no pool {work_pool}. "
+                f"Make it with `prefect work-pool create --type process {work_pool}`."
+            ) from None
+        deployment: Any = nightly.to_deployment(
+            work_pool_name=work_pool,
+            job_variables={"env": _SAFE_PATH},
+            **_deployment(root, settings),
+        )
+        deployment.apply()
+    return f"{nightly.name}/{deployment.name}"
+
+
+def _deployment(root: Path, settings: NightlySettings) -> dict[str, Any]:
+    from prefect.schedules import Cron
+    from prefect.types.entrypoint import EntrypointType
+
+    try:
+        schedule = Cron(settings.cron, timezone=settings.timezone)
+    except ValueError as error:
+        raise BadInput(f'params.yaml: nightly.cron: {error}. Write one like "0 2 * * *".') from None
+    return {
+        # Workspaces that share a server must not replace each other's deployment.
+        "name": f"{settings.name}-{digest(str(root))[:8]}",
+        "schedule": schedule,
+        "parameters": {"workspace": str(root)},
+        "entrypoint_type": EntrypointType.MODULE_PATH,
+    }

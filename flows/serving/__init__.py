@@ -1,1 +1,0 @@
-"""Agents that run elsewhere: served episodes, and commands in a campaign."""

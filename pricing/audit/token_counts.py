@@ -1,0 +1,142 @@
+"""One model's requests, read once and kept as counts, so that any rates can be put to them."""
+
+from array import array
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from decimal import Decimal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from twentyfold.costs import UsageLine
+from twentyfold.messages import Request, Role
+from twentyfold.pricing.audit.record import Charge, Money
+from twentyfold.pricing.charges import Billing, billable, billing, counts, known_sum
+from twentyfold.pricing.rates import CLASSES, Rates, Tariff
+
+
+class Tokens:
+    """A row of counts for each request that has usage."""
+
+    def __init__(self) -> None:
+        self._flat = array("q")
+
+    def add(self, row: tuple[int, ...]) -> None:
+        self._flat.extend(row)
+
+    @property
+    def rows(self) -> NDArray[np.int64]:
+        return np.frombuffer(self._flat, dtype=np.int64).reshape(-1, len(CLASSES))
+
+    def _tiers(self, tariff: Tariff) -> NDArray[np.intp]:
+        return np.searchsorted(tariff.above[1:], self.rows[:, :4].sum(axis=1))
+
+    def by_tier(self, tariff: Tariff) -> list[list[int]]:
+        tiers = self._tiers(tariff)
+        return [self.rows[tiers == tier].sum(axis=0).tolist() for tier in range(len(tariff.above))]
+
+    def usd(self, rates: Rates) -> Decimal:
+        tariff = Tariff(rates)
+        return sum((tariff.usd(*tier) for tier in enumerate(self.by_tier(tariff))), Decimal(0))
+
+    def usd_by_request(self, rates: Rates) -> NDArray[np.float64]:
+        tariff = Tariff(rates)
+        return (self.rows * np.array(tariff.usd_each, dtype=float)[self._tiers(tariff)]).sum(axis=1)
+
+
+@dataclass
+class Account:
+    """One role's requests, in the attempts that count or in those that were replaced."""
+
+    tokens: Tokens = field(default_factory=Tokens)
+    tasks: list[str] = field(default_factory=list)
+    """The task of each row of `tokens`."""
+    kinds: Counter[Billing] = field(default_factory=Counter)
+
+    def usd(self, rates: Rates | None) -> Decimal | None:
+        return None if rates is None or self.kinds[Billing.NO_USAGE] else self.tokens.usd(rates)
+
+
+@dataclass
+class Statement:
+    """What the providers said about one role's requests."""
+
+    tokens: Tokens = field(default_factory=Tokens)
+    billed_usd: Decimal = Decimal(0)
+    answered_by: Counter[tuple[str | None, str | None]] = field(default_factory=Counter)
+    """Requests by model id and provider."""
+
+
+class TokenCounts:
+    def __init__(self, usage: Iterable[UsageLine]) -> None:
+        accounts: dict[tuple[Role, bool], Account] = defaultdict(Account)
+        self.statements: dict[Role, Statement] = defaultdict(Statement)
+        for line in usage:
+            for request in filter(billable, line.requests):
+                self._add(request, line.task, accounts[request.role, line.replaced])
+        self.accounts = dict(sorted(accounts.items()))
+
+    def _add(self, request: Request, task: str, account: Account) -> None:
+        kind = billing(request)
+        account.kinds[kind] += 1
+        if kind is not Billing.COUNTED or not request.usage:
+            return
+        row = counts(request.usage)
+        account.tokens.add(row)
+        account.tasks.append(task)
+        statement = self.statements[request.role]
+        statement.answered_by[request.model, request.provider] += 1
+        if request.billed_usd is not None:
+            statement.tokens.add(row)
+            statement.billed_usd += request.billed_usd
+
+    def usd(
+        self, rates: Mapping[Role, Rates | None], *, all_roles: bool = False, replaced: bool = False
+    ) -> Decimal | None:
+        """The agent's cost in the attempts that count, and whatever else is asked for."""
+        if not any(role == "agent" and (replaced or not old) for role, old in self.accounts):
+            return None
+        return known_sum(
+            account.usd(rates.get(role))
+            for (role, old), account in self.accounts.items()
+            if (all_roles or role == "agent") and (replaced or not old)
+        )
+
+    def agent_usd_by_task(self, rates: Rates) -> dict[str, float]:
+        account = self.accounts["agent", False]
+        by_task: dict[str, float] = defaultdict(float)
+        each = account.tokens.usd_by_request(rates).tolist()
+        for task, usd in zip(account.tasks, each, strict=True):
+            by_task[task] += usd
+        return by_task
+
+    def money(self, rates: Mapping[Role, Rates | None]) -> Money:
+        return Money(
+            charges=[
+                charge
+                for (role, replaced), account in self.accounts.items()
+                for charge in _charges(role, replaced, account.tokens, rates.get(role))
+                # A count of requests is worth a row only where requests have a fee.
+                if charge.count and (charge.rate or charge.token_class != "request")
+            ],
+            agent_usd=self.usd(rates),
+            bill_usd=self.usd(rates, all_roles=True, replaced=True),
+        )
+
+
+def _charges(role: Role, replaced: bool, tokens: Tokens, rates: Rates | None) -> Iterator[Charge]:
+    tariff = Tariff(rates) if rates else None
+    sums = tokens.by_tier(tariff) if tariff else [tokens.rows.sum(axis=0).tolist()]
+    for tier, row in enumerate(sums):
+        for index, count in enumerate(row):
+            yield Charge(
+                role=role,
+                replaced=replaced,
+                token_class=CLASSES[index],
+                above=tariff.above[tier] if tariff else 0,
+                count=count,
+                charged_as=tariff.charged_as[tier][index] if tariff else None,
+                rate=tariff.rates[tier][index] if tariff else None,
+                usd=count * tariff.usd_each[tier][index] if tariff else None,
+            )
