@@ -22,7 +22,7 @@ class Reproduction(Record):
     format: int = 1
     ref: str
     holds: bool
-    compared: Literal["bytes", "verdicts", "rates"] = "bytes"
+    compared: Literal["bytes", "values", "verdicts", "rates"] = "bytes"
     trials: int = 0
     framework_is_pinned: bool | None = None
     pin_mismatches: list[str] = []

@@ -4,6 +4,7 @@ import json
 import shutil
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from itertools import zip_longest
 from pathlib import Path
 
@@ -11,21 +12,33 @@ import zstandard
 
 from twentyfold.campaign.metrics import write_metrics
 from twentyfold.campaign.plan import Plan
+from twentyfold.campaign.reproducing.older_results import comparable
 from twentyfold.campaign.reproducing.record import Divergence
 from twentyfold.campaign.reproducing.replay import replayed_path
 from twentyfold.campaign.stages import keys, summary
 from twentyfold.campaign.stages.judge import judge_files
+from twentyfold.costs import CostLine, UsageLine
 from twentyfold.errors import ErrorKind, TrialError
 from twentyfold.judges.grader import SuiteGrader
 from twentyfold.judges.rubric import RubricJudge
 from twentyfold.messages import Message, Request, Tool
+from twentyfold.metrics import Metrics
 from twentyfold.pins import Pins
+from twentyfold.schema import Record
 from twentyfold.store.files import line
 from twentyfold.store.results import ModelFiles, Results, TaskTrials
 from twentyfold.suite import Baseline, Task
 from twentyfold.trial.record import Trial
 from twentyfold.trial.replay import difference
-from twentyfold.verdict import Judgement, Verdict
+from twentyfold.verdict import ErrorLine, Judgement, Verdict
+
+_RECORDS: dict[str, type[Record]] = {
+    "verdicts": Verdict,
+    "errors": ErrorLine,
+    "judgements": Judgement,
+    "usage": UsageLine,
+    "costs": CostLine,
+}
 
 
 class _RecordedJudge:
@@ -86,50 +99,61 @@ async def rederive(plan: Plan, pins: Pins, folder: Path, again: Results) -> None
     write_metrics(again)
 
 
-def first_changed_file(stored: Results, again: Results, pins: Pins) -> Divergence | None:
-    return next(_changed_files(stored, again, pins), None)
+def first_changed_file(
+    stored: Results, again: Results, pins: Pins, *, exactly: bool
+) -> Divergence | None:
+    """Unless `exactly`, the result may be an earlier version's, which had fewer fields."""
+    return next(_changed_files(stored, again, pins, exactly), None)
 
 
-def _changed_files(stored: Results, again: Results, pins: Pins) -> Iterator[Divergence]:
+def _changed_files(
+    stored: Results, again: Results, pins: Pins, exactly: bool
+) -> Iterator[Divergence]:
     for model in pins.models:
         was, now = stored.model(model), again.model(model)
         # Before compression, whose bytes may change with the library's version.
         old, new = ((line(task, compact=True) for task in side.trials()) for side in (was, now))
-        yield from _changed_lines(f"results/{model}/{was.trials_path.name}", old, new)
-        for name in ("verdicts", "errors", "judgements", "usage", "costs"):
-            place = f"{model}/{name}.jsonl"
+        yield from _changed_lines(f"results/{model}/{was.trials_path.name}", old, new, None)
+        for name, record in _RECORDS.items():
+            place, shape = f"{model}/{name}.jsonl", None if exactly else record
             with (stored.folder / place).open("rb") as a, (again.folder / place).open("rb") as b:
-                yield from _changed_lines(f"results/{place}", a, b)
+                yield from _changed_lines(f"results/{place}", a, b, shape)
     for path in [again.metrics_path, *sorted(again.plots_path.iterdir())]:
         place = path.relative_to(again.folder).as_posix()
         published = stored.folder / place
         old_text = published.read_bytes() if published.exists() else b""
-        if old_text != path.read_bytes():
-            yield Divergence(file=f"results/{place}", detail=_what(old_text, path.read_bytes()))
+        shape = Metrics if path == again.metrics_path and not exactly else None
+        if detail := _what(old_text, path.read_bytes(), shape):
+            yield Divergence(file=f"results/{place}", detail=detail)
     for model in pins.models:
         if not keys.is_as_priced(stored, model):
             detail = "a stored reply is not the one that the result was priced and reported from"
             yield Divergence(file=f"results/{model}", detail=detail)
 
 
-def _changed_lines(file: str, was: Iterable[bytes], now: Iterable[bytes]) -> Iterator[Divergence]:
+def _changed_lines(
+    file: str, was: Iterable[bytes], now: Iterable[bytes], shape: type[Record] | None
+) -> Iterator[Divergence]:
     for number, (old, new) in enumerate(zip_longest(was, now, fillvalue=b"null"), 1):
-        if old != new:
+        if detail := _what(old, new, shape):
             about = json.loads(new) or {}
             yield Divergence(
                 file=f"{file}:{number}",
                 task=about.get("task"),
                 repeat=about.get("repeat"),
-                detail=_what(old, new),
+                detail=detail,
             )
 
 
-def _what(old: bytes, new: bytes) -> str:
-    try:
-        found = difference(json.loads(old), json.loads(new))
-    except ValueError:
-        found = None
-    return found or str(difference(old.decode(errors="replace"), new.decode(errors="replace")))
+def _what(old: bytes, new: bytes, shape: type[Record] | None) -> str | None:
+    if old == new:
+        return None
+    with suppress(ValueError):
+        if shape:
+            return difference(*comparable(shape, old, new))
+        if found := difference(json.loads(old), json.loads(new)):
+            return found
+    return difference(old.decode(errors="replace"), new.decode(errors="replace"))
 
 
 def first_changed_verdict(stored: Results, again: Results, pins: Pins) -> Divergence | None:

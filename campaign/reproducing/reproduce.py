@@ -29,6 +29,12 @@ from twentyfold.store.files import read_json
 from twentyfold.store.results import Results
 
 _REPLAYS_AT_ONCE = 4
+_THE_SAME = {
+    "bytes": "trials, verdicts, costs and metrics match byte for byte",
+    "values": "every stored verdict, cost and figure is the same. This version's further fields, "
+    "and its wording of notes and warnings, were not compared",
+    "verdicts": "every verdict is the same",
+}
 
 
 def reproduce(
@@ -119,12 +125,15 @@ def _replayed(plan: Plan, pins: Pins, folder: Path, report: Reproduction) -> Rep
                 "Only the verdicts could be compared, because the suite's server makes random ids "
                 f"or reads the real clock. It first differed at {found}"
             )
-        found = (first_changed_verdict if found else first_changed_file)(stored, again, pins)
+            found = first_changed_verdict(stored, again, pins)
+        else:
+            found = first_changed_file(stored, again, pins, exactly=True)
+            if found and not report.framework_is_pinned:
+                report.compared = "values"
+                found = first_changed_file(stored, again, pins, exactly=False)
     report.divergence, report.holds = found, not found and not report.pin_mismatches
     if report.holds:
-        same = "every verdict is the same"
-        if report.compared == "bytes":
-            same = "trials, verdicts, costs and metrics match byte for byte"
+        same = _THE_SAME[report.compared]
         outcome = f"reproduces: {report.trials:,} trials were executed again, and {same}."
     elif found:
         outcome = f"does not reproduce. It first diverges at {found}"

@@ -17,7 +17,7 @@ from twentyfold.store.results import Results
 STORED = Path(__file__).parents[1] / "stored"
 
 
-@pytest.fixture(params=sorted(path.name for path in STORED.iterdir()))
+@pytest.fixture(params=sorted(path.name for path in STORED.glob("v*")))
 def root(request, tmp_path):
     return shutil.copytree(STORED / request.param, tmp_path / "workspace")
 
