@@ -12,7 +12,7 @@ from twentyfold.errors import BadInput, TrialError, TwentyfoldError
 from twentyfold.llm.probe import probe
 from twentyfold.llm.settings import ModelSettings
 from twentyfold.messages import Role
-from twentyfold.sandbox.search.backend import backend
+from twentyfold.sandbox.search.choice import backend
 from twentyfold.schema import Record
 from twentyfold.secrets import redact
 from twentyfold.suite import SuiteSettings, Task

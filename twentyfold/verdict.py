@@ -1,14 +1,10 @@
 """What grading says about a trial."""
 
-from typing import TYPE_CHECKING, Literal, Protocol, TypeAlias
+from typing import Literal, TypeAlias
 
 from twentyfold.errors import ErrorKind
 from twentyfold.messages import Request
 from twentyfold.schema import Json, Record
-
-if TYPE_CHECKING:
-    from twentyfold.suite import Baseline, Task
-    from twentyfold.trial.record import Trial
 
 Signature: TypeAlias = Literal[
     "tool_usage", "no_state_change", "incomplete_resolution", "wrong_state_update"
@@ -73,9 +69,3 @@ class Judgement(Record):
     answer: bool | None = None
     """None when no reply was readable."""
     requests: list[Request] = []
-
-
-class Grader(Protocol):
-    async def grade(self, task: "Task", baseline: "Baseline", trial: "Trial") -> Verdict:
-        """Grade a trial that ended without an operational error, or raise TrialError."""
-        ...

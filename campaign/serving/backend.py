@@ -18,8 +18,8 @@ from twentyfold.pins import Pins
 from twentyfold.serve.readiness import ReadinessCheck
 from twentyfold.suite import Baseline, Suite, Task
 from twentyfold.trial.episode import Conditions
+from twentyfold.trial.grader import Grader
 from twentyfold.trial.record import Trial
-from twentyfold.verdict import Grader
 
 
 class PlainBackend:

@@ -20,6 +20,7 @@ from twentyfold.store.journal import Journal, TrialKey
 from twentyfold.store.results import Results
 from twentyfold.suite import Baseline, Task
 from twentyfold.trial.record import Trial
+from twentyfold.trial.shard import owed
 
 FOLDER = Path("served")
 
@@ -81,7 +82,7 @@ class RecordingBackend(PlainBackend):
 
     def _next_repeat(self, task: Task) -> int:
         repeats, taken = self.plan.params.repeats, self._taken[task.id]
-        repeat = next((repeat for repeat in range(repeats) if repeat not in taken), None)
+        repeat = next(iter(owed(dict.fromkeys(taken), repeats, stop_on_failure=False)), None)
         if repeat is None:
             raise Refusal(
                 f"All {repeats} repeats of {task.id} are recorded or under way. "

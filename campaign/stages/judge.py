@@ -18,8 +18,9 @@ from twentyfold.store.budget_guard import BudgetGuard
 from twentyfold.store.files import line, replacing
 from twentyfold.store.results import ModelFiles, TaskTrials
 from twentyfold.suite import Task
+from twentyfold.trial.grader import Grader
 from twentyfold.trial.record import Failure, Trial
-from twentyfold.verdict import ErrorLine, Grader, Judgement, Verdict
+from twentyfold.verdict import ErrorLine, Judgement, Verdict
 
 _TASKS_AT_ONCE = 8
 

@@ -20,6 +20,7 @@ from tests.support.campaigns import (
 from tests.support.cli import lines, processes_in, twentyfold, wait_until
 from tests.support.thinkingbox import checkout, edit
 from twentyfold.errors import CheckFailed
+from twentyfold.flows.campaign import campaign
 
 KEY = "sk-test-0123456789-do-not-keep"
 
@@ -42,6 +43,15 @@ def test_a_new_workspace_runs_without_a_key_beside_modules_named_like_ours(tmp_p
     ]
     assert (root / "results/report/index.html").exists()
     wait_until(lambda: not processes_in(root), 10)
+
+
+def test_the_flow_can_be_imported_and_called(tmp_path, prefect_api):
+    root = workspace(tmp_path, campaign="called", models={"m": {"scripted": "reference"}})
+    assert campaign(str(root)).models["m"].passed == 3
+    query = {"flow_runs": {"name": {"any_": ["called"]}}}
+    (found,) = httpx.post(f"{prefect_api}/flow_runs/filter", json=query).json()
+    bundle = json.loads((root / "results/pins.json").read_text())["data"]["bundle_hash"]
+    assert f"bundle:{bundle}" in found["tags"]
 
 
 def test_nothing_is_paid_twice_by_run_by_dvc_or_by_a_new_price(tmp_path, prefect_api):

@@ -11,9 +11,9 @@ from twentyfold.serve.refusals import Limits, Refusal
 from twentyfold.serve.remote_agent import EpisodeResult, RemoteAgent
 from twentyfold.suite import Baseline, Suite, Task
 from twentyfold.trial.episode import Conditions, record_failure
+from twentyfold.trial.grader import Grader
 from twentyfold.trial.loop import run_trial
 from twentyfold.trial.record import Trial
-from twentyfold.verdict import Grader
 
 _BASELINE_SECONDS = 60  # On the wall clock a briefing tells the time, so it must not grow old.
 _SECONDS_TO_STOP = 10

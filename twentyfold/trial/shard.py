@@ -15,9 +15,9 @@ from twentyfold.store.budget_guard import BudgetGuard
 from twentyfold.store.journal import Journal, TrialKey
 from twentyfold.suite import Baseline, Suite, Task
 from twentyfold.trial.episode import Conditions, record_failure
+from twentyfold.trial.grader import Grader
 from twentyfold.trial.loop import Agent, run_trial
 from twentyfold.trial.record import Trial
-from twentyfold.verdict import Grader
 
 _WASTED_TRIALS, _WASTED_TASKS = 20, 3
 

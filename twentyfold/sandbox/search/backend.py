@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from typing import NamedTuple, Protocol
 
 from twentyfold.schema import Json
-from twentyfold.suite import TypesenseSettings
 
 Documents = Mapping[str, dict[str, Json]]
 """Documents by the hash of their content."""
@@ -28,13 +27,3 @@ class SearchBackend(Protocol):
         ...
 
     async def aclose(self) -> None: ...
-
-
-def backend(settings: TypesenseSettings | None) -> SearchBackend:
-    if settings:
-        from twentyfold.sandbox.search.typesense import Typesense
-
-        return Typesense(settings)
-    from twentyfold.sandbox.search.embedded import Embedded
-
-    return Embedded()

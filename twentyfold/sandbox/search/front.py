@@ -15,7 +15,8 @@ from urllib.parse import parse_qsl, unquote, urlsplit
 import h11
 
 from twentyfold.errors import ErrorKind, TrialError
-from twentyfold.sandbox.search.backend import Hit, SearchBackend, backend
+from twentyfold.sandbox.search.backend import Hit, SearchBackend
+from twentyfold.sandbox.search.choice import backend
 from twentyfold.schema import Json, digest
 from twentyfold.suite import TypesenseSettings
 
