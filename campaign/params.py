@@ -15,6 +15,7 @@ from twentyfold.pricing.settings import PricingSettings
 from twentyfold.schema import Json, Settings
 from twentyfold.secrets import load_dotenv
 from twentyfold.suite import SuiteSettings
+from twentyfold.trial.agent_options import AgentOptions
 from twentyfold.yaml_file import load_yaml
 
 FORMAT = 1
@@ -22,9 +23,8 @@ _NAME = re.compile(r"[A-Za-z0-9]([A-Za-z0-9._+-]{0,98}[A-Za-z0-9_+-])?")
 _FOLDERS_IN_USE = {"report", "plots", "keys", "pins.json", "rates.json", "metrics.json"}
 
 
-class ScriptedAgent(Settings):
+class ScriptedAgent(AgentOptions):
     scripted: Literal["reference", "careless", "idle"]
-    price: str | dict[str, Json] | None = None
 
     def shaping(self) -> dict[str, Json]:
         return {"scripted": self.scripted}

@@ -14,8 +14,9 @@ from pydantic import Field, PrivateAttr, field_validator
 
 from twentyfold.bundle import hash_file, hash_files
 from twentyfold.errors import BadInput
-from twentyfold.schema import Json, Settings
+from twentyfold.schema import Json
 from twentyfold.secrets import secret
+from twentyfold.trial.agent_options import AgentOptions
 
 PYTHON = "${PYTHON}"
 # The rest of our environment may hold the user's and the judge's keys, and database URLs.
@@ -28,9 +29,8 @@ _HOLDS_A_SECRET = re.compile(r"(.*_)?(KEY|TOKEN|SECRET|PASSWORD)", re.IGNORECASE
 _OURS = ("params.yaml", "dvc.lock", "results", "served")
 
 
-class CommandSettings(Settings):
+class CommandSettings(AgentOptions):
     command: list[str] = Field(min_length=1)
-    price: str | dict[str, Json] | None = None
     env: dict[str, str] = {}
     pass_env: list[str] = []
     """Variables handed on from our environment or `.env`. Their values are stored nowhere."""

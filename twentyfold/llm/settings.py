@@ -9,6 +9,7 @@ from pydantic import ConfigDict, Field, field_validator, model_validator
 
 from twentyfold.messages import Role
 from twentyfold.schema import Json, Settings
+from twentyfold.trial.agent_options import AgentOptions
 
 Api: TypeAlias = Literal["chat", "responses", "anthropic"]
 Effort: TypeAlias = Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"]
@@ -69,7 +70,7 @@ class RetrySettings(Settings):
     """No retry starts this long after the first attempt, and no longer Retry-After is sat out."""
 
 
-class ModelSettings(Settings):
+class ModelSettings(AgentOptions):
     model_config = ConfigDict(hide_input_in_errors=True)
 
     api: Api = "chat"
@@ -80,7 +81,6 @@ class ModelSettings(Settings):
     """`entra` sends the token in `api_key_env`, or without one asks azure-identity."""
     entra_scope: str = "https://cognitiveservices.azure.com/.default"
     api_version: str | None = None
-    price: str | dict[str, Json] | None = None
     preset: Literal["published"] | None = None
     temperature: float | None = Field(None, ge=0, le=2)
     reasoning_effort: Effort | None = None
