@@ -14,11 +14,12 @@ from prefect.states import Cancelled, Completed, Failed, State
 
 from twentyfold.campaign.nightly.night import run_night
 from twentyfold.campaign.nightly.record import Night
-from twentyfold.campaign.nightly.summary import document, headline, markdown
+from twentyfold.campaign.nightly.summary import document, headline
 from twentyfold.campaign.workspace import Workspace
 from twentyfold.errors import BadInput, TwentyfoldError
 from twentyfold.flows.launch import run_campaign
 from twentyfold.report.document import Document, print_document
+from twentyfold.report.markdown import markdown
 
 NAME = "twentyfold-nightly"
 
@@ -57,7 +58,7 @@ def night_now(root: Path) -> Night:
 
 
 def _conclude(night: Night) -> State:
-    create_markdown_artifact(markdown(night), key=NAME, description=night.campaign)
+    create_markdown_artifact(markdown(document(night)), key=NAME, description=night.campaign)
     return (Completed if night.status == "ok" else Failed)(message=headline(night))
 
 

@@ -1,7 +1,6 @@
-"""Tell people what a night found: in the terminal, as Markdown, and through a webhook."""
+"""Tell people what a night found: as a document, and through a webhook."""
 
 import html
-import re
 
 import httpx
 from tenacity import Retrying, retry_if_exception_type, stop_after_attempt, wait_exponential
@@ -9,7 +8,6 @@ from tenacity import Retrying, retry_if_exception_type, stop_after_attempt, wait
 from twentyfold.campaign.nightly.record import GateCheck, Night
 from twentyfold.report import numbers
 from twentyfold.report.document import Block, Column, Document, Notice, Section, Table, Text
-from twentyfold.report.text import printable
 
 _POST_ATTEMPTS = 3
 _POST_SECONDS = 20
@@ -63,28 +61,6 @@ def document(night: Night) -> Document:
     unknown = ", plus requests whose cost is unknown" if night.spent_is_partial else ""
     blocks.append(Text(f"{place} Spent {numbers.usd(night.spent_usd)} at list rates{unknown}."))
     return Document(headline(night), [Section("", blocks)])
-
-
-def markdown(night: Night) -> str:
-    page = document(night)
-    parts = [f"# {_literal(page.title)}"]
-    for block in page.sections[0].blocks:
-        if isinstance(block, Table):
-            heads = block.heads
-            rows = [[head.title for head in heads]] + [
-                [numbers.write(cell.value, h.unit) for cell, h in zip(row, heads, strict=True)]
-                for row in block.cells
-            ]
-            lines = [f"| {' | '.join(map(_literal, row))} |" for row in rows]
-            lines.insert(1, "|---" * len(heads) + "|")
-            parts += [f"## {block.title}", "\n".join(lines)]
-        elif isinstance(block, Text | Notice):
-            parts.append(_literal(block.text))
-    return "\n\n".join(parts) + "\n"
-
-
-def _literal(text: str) -> str:
-    return re.sub(r"[\\`*_\[\]<>|&~#]", r"\\\g<0>", " ".join(printable(text).split()))
 
 
 def post(url: str, night: Night) -> str | None:

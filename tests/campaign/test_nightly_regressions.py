@@ -7,9 +7,10 @@ from tests.support.publishing import git
 from twentyfold.campaign.nightly.record import ModelNight, Night
 from twentyfold.campaign.nightly.regressions import check_night
 from twentyfold.campaign.nightly.settings import NightlySettings
-from twentyfold.campaign.nightly.summary import markdown
+from twentyfold.campaign.nightly.summary import document
 from twentyfold.campaign.publishing.publish import commit_and_tag
 from twentyfold.campaign.publishing.published import tags
+from twentyfold.report.markdown import markdown
 
 
 @pytest.fixture
@@ -76,5 +77,5 @@ def test_a_night_with_other_tasks_says_that_it_was_not_compared(night):
 def test_names_stay_text_in_the_summary(night):
     task = "a/<b>|[x](y)"
     night(40, task=task)
-    summary = markdown(night(0, task=task))
+    summary = markdown(document(night(0, task=task)))
     assert r"fell from 100.0% to 0.0%" in summary and r"a/\<b\>\|\[x\](y)" in summary

@@ -1,4 +1,4 @@
-"""Findings written once, for the terminal and for a page in the report's look.
+"""Findings written once, for the terminal, Markdown and a page in the report's look.
 
     table = Table(["Model", Column("pass@1", "percent")], [["careless", 0.65]])
     document = Document("A title", [Section("", [Notice("It regressed.", "bad"), table])])

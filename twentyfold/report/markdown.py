@@ -1,0 +1,41 @@
+"""A `Document` as Markdown. As in the terminal, charts are left to the page."""
+
+import re
+
+from twentyfold.report import numbers
+from twentyfold.report.blocks import Document, Notice, Table, Text
+from twentyfold.report.text import printable
+
+
+def markdown(document: Document) -> str:
+    parts = [_heading(1, document.title), _literal(document.subtitle)]
+    for section in document.sections:
+        blocks = [block for block in section.blocks if isinstance(block, Text | Notice | Table)]
+        if blocks:
+            parts.append(_heading(2, section.title))
+        for block in blocks:
+            if isinstance(block, Table):
+                title = _heading(3 if section.title else 2, block.title)
+                parts += [title, _table(block), _literal(block.note)]
+            else:
+                parts.append(_literal(block.text))
+    return "\n\n".join(filter(None, parts)) + "\n"
+
+
+def _heading(level: int, title: str) -> str:
+    return title and f"{'#' * level} {_literal(title)}"
+
+
+def _table(table: Table) -> str:
+    heads = table.heads
+    rows = [[head.title for head in heads]] + [
+        [numbers.write(cell.value, head.unit) for cell, head in zip(row, heads, strict=True)]
+        for row in table.cells
+    ]
+    lines = [f"| {' | '.join(map(_literal, row))} |" for row in rows]
+    lines.insert(1, "|---" * len(heads) + "|")
+    return "\n".join(lines)
+
+
+def _literal(text: str) -> str:
+    return re.sub(r"[\\`*_\[\]<>|&~#]", r"\\\g<0>", " ".join(printable(text).split()))
