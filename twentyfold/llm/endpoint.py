@@ -36,7 +36,7 @@ class Endpoint:
     @asynccontextmanager
     async def slot(self, longest_pause: float) -> AsyncIterator[None]:
         """Wait for a turn to send. A Fault raised inside tells the endpoint how that went."""
-        await self._limiter.enter()
+        await self._limiter.slots.acquire()
         probe = False
         try:
             await self._sit_out_pause(longest_pause)
@@ -57,7 +57,7 @@ class Endpoint:
             self._limiter.climb()
         finally:
             self._probing = self._probing and not probe
-            self._limiter.leave()
+            self._limiter.slots.release()
 
     async def _sit_out_pause(self, longest: float) -> None:
         while (left := self._pauses.get(self._name, 0) - time.time()) > 0:

@@ -1,12 +1,17 @@
 """A model behind an HTTP API, in one role: requests, retries, and a log of every attempt."""
 
 import asyncio
-import random
 from collections.abc import Sequence
 from decimal import Decimal
 
 import httpx
-from tenacity import AsyncRetrying, RetryCallState, retry_if_exception
+from tenacity import (
+    AsyncRetrying,
+    RetryCallState,
+    retry_if_exception,
+    wait_exponential,
+    wait_random_exponential,
+)
 
 from twentyfold.errors import ErrorKind, TrialError
 from twentyfold.llm import payload
@@ -68,10 +73,12 @@ class HttpChat:
         if tools:
             body["tools"] = offered.encoded
         answers = self._endpoint.answers
+        # Half of each wait is fixed and half is random, so that retries spread out.
+        half = self._settings.retry.first_wait / 2, self._settings.retry.max_wait / 2
         retrying = AsyncRetrying(
             retry=retry_if_exception(lambda error: isinstance(error, Fault) and error.retry),
             stop=self._gives_up,
-            wait=self._wait,
+            wait=wait_exponential(*half) + wait_random_exponential(*half),
             sleep=asyncio.sleep,
             reraise=True,
         )
@@ -95,11 +102,6 @@ class HttpChat:
         if POLICY[fault.kind].stops_model:
             error = self._stopped = self._stopped or error
         return TrialError(error.kind, error.message)
-
-    def _wait(self, state: RetryCallState) -> float:
-        retry = self._settings.retry
-        longest = min(retry.max_wait, retry.first_wait * 2 ** min(state.attempt_number - 1, 30))
-        return longest * random.uniform(0.5, 1)
 
     def _gives_up(self, state: RetryCallState) -> bool:
         retry, attempts = self._settings.retry, state.attempt_number
