@@ -11,13 +11,14 @@ import argparse
 import asyncio
 import re
 import time
+from contextlib import nullcontext
 from pathlib import Path
 
 import orjson
 
 from twentyfold.campaign.params import load_params
 from twentyfold.campaign.suites import load_suite
-from twentyfold.sandbox.search.front import SearchFront, Tap
+from twentyfold.sandbox.search.front import SearchFront
 from twentyfold.schema import Json
 from twentyfold.suite import Task
 
@@ -107,15 +108,9 @@ async def main() -> None:
     tasks = load_suite(load_params(Path.cwd()).suite, Path.cwd()).tasks
     endpoint = Endpoint(list(tasks), options.latency)
     server = await asyncio.start_server(endpoint.handle, "127.0.0.1", options.port, backlog=2048)
-    if options.typesense:
-        front = SearchFront(None)
-        await asyncio.start_server(
-            lambda *streams: Tap(front, TYPESENSE_PORT, []).handle(*streams),
-            "127.0.0.1",
-            TYPESENSE_PORT,
-        )
-    print(server.sockets[0].getsockname()[1], flush=True)
-    await server.serve_forever()
+    async with SearchFront(None).tap([], TYPESENSE_PORT) if options.typesense else nullcontext():
+        print(server.sockets[0].getsockname()[1], flush=True)
+        await server.serve_forever()
 
 
 if __name__ == "__main__":

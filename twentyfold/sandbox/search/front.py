@@ -8,11 +8,16 @@ import asyncio
 import json
 import socket
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
-from urllib.parse import parse_qsl, unquote, urlsplit
+from urllib.parse import unquote
 
-import h11
+import uvicorn
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import Response
+from starlette.types import Receive, Scope, Send
+from uvicorn.protocols.http.h11_impl import H11Protocol
+from uvicorn.server import ServerState
 
 from twentyfold.errors import ErrorKind, TrialError
 from twentyfold.sandbox.search.backend import Hit, SearchBackend
@@ -39,10 +44,14 @@ class SearchFront:
         return self._backend
 
     @asynccontextmanager
-    async def tap(self, recorded: list[Json]) -> AsyncIterator["Tap"]:
-        listener = socket.create_server(("127.0.0.1", 0))
+    async def tap(self, recorded: list[Json], port: int = 0) -> AsyncIterator["Tap"]:
+        listener = socket.create_server(("127.0.0.1", port))
         tap = Tap(self, listener.getsockname()[1], recorded)
-        server = await asyncio.start_server(tap.handle, sock=listener)
+        # Only uvicorn's protocol: its Server takes 0.2 s to start and stop, for every session.
+        config = uvicorn.Config(tap, ws="none", log_config=None, access_log=False)
+        server = await asyncio.get_running_loop().create_server(
+            lambda: H11Protocol(config, ServerState(), {}), sock=listener
+        )
         try:
             yield tap
         finally:
@@ -73,39 +82,23 @@ class Tap:
         for name in self.created:
             self._front.collections.pop(name, None)
 
-    async def handle(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        http, request, body = h11.Connection(h11.SERVER), None, b""
-        with suppress(OSError, h11.ProtocolError):
-            while not isinstance(
-                event := http.next_event(), h11.EndOfMessage | h11.ConnectionClosed
-            ):
-                if event is h11.NEED_DATA:
-                    http.receive_data(await reader.read(1 << 16))
-                elif isinstance(event, h11.Request):
-                    request = event
-                elif isinstance(event, h11.Data):
-                    body += event.data
-            if request:
-                status, reply = await self._answer(request, body)
-                data = json.dumps(reply).encode()
-                # Closing keeps a forked server from sharing a connection with its siblings.
-                headers = [
-                    ("content-type", "application/json"),
-                    ("content-length", str(len(data))),
-                    ("connection", "close"),
-                ]
-                head = http.send(h11.Response(status_code=status, headers=headers))
-                writer.write((head or b"") + data)
-        writer.close()
-
-    async def _answer(self, request: h11.Request, body: bytes) -> tuple[int, Json]:
-        url = urlsplit(request.target.decode())
-        route = [request.method.decode(), *map(unquote, url.path.strip("/").split("/"))]
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        request = Request(scope, receive)
+        route = [request.method, *map(unquote, scope["raw_path"].strip(b"/").split(b"/"))]
+        query = {name: value for name, value in request.query_params.items() if value}
         try:
-            return await self._route(route, dict(parse_qsl(url.query)), json.loads(body or "{}"))
+            status, reply = await self._route(
+                route, query, json.loads(await request.body() or "{}")
+            )
+        except ClientDisconnect:
+            return
         except Exception as error:
             self._outage = str(error) or type(error).__name__
-            return 400, {"message": "Search is unavailable."}  # Clients would retry a 5xx for long.
+            # Clients would retry a 5xx for long.
+            status, reply = 400, {"message": "Search is unavailable."}
+        # Closing keeps a forked server from sharing a connection with its siblings.
+        response = Response(json.dumps(reply), status, {"connection": "close"}, "application/json")
+        await response(scope, receive, send)
 
     async def _route(self, route: list[str], query: dict[str, str], body: Json) -> tuple[int, Json]:
         collections = self._front.collections
