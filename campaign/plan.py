@@ -13,10 +13,10 @@ from twentyfold.pricing.card import Priced, RateCard, build_card
 from twentyfold.schema import Json, digest
 from twentyfold.store.journal import Journal, TrialKey
 from twentyfold.suite import Suite, Task
+from twentyfold.text_file import read_text
 from twentyfold.trial import users
 from twentyfold.trial.episode import RULES_VERSION
 from twentyfold.trial.shard import owed
-from twentyfold.yaml_file import read_text
 
 
 def _resolved(agent: AgentSettings, root: Path) -> AgentSettings:

@@ -12,7 +12,7 @@ from twentyfold.pricing.rates import Rates
 from twentyfold.pricing.settings import PricingSettings
 from twentyfold.schema import Json, Record, digest
 from twentyfold.store.files import parse, replacing
-from twentyfold.yaml_file import read_text
+from twentyfold.text_file import read_text
 
 SHIPPED = Path(__file__).parent / "data" / "snapshot.json"
 

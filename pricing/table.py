@@ -1,7 +1,5 @@
 """Read a table of published results, as written or as a spreadsheet saves it."""
 
-import csv
-import io
 import re
 import unicodedata
 from collections.abc import Iterator
@@ -10,8 +8,9 @@ from decimal import Decimal
 from difflib import get_close_matches
 from pathlib import Path
 
+from twentyfold.csv_file import DELIMITERS, csv_records
 from twentyfold.errors import BadInput
-from twentyfold.yaml_file import read_text
+from twentyfold.text_file import read_sheet
 
 COUNTS = ("tasks_solved_once", "tasks_20_of_20")
 DOLLARS = ("campaign_cost_usd", "cost_per_success_usd", "cost_per_dependable_usd")
@@ -80,39 +79,22 @@ def read_rows(path: Path) -> list[Row]:
     return list(rows.values())
 
 
-def _text(path: Path) -> str:
-    try:
-        return read_text(path)
-    except BadInput as error:
-        if "not UTF-8" not in str(error):
-            raise
-    data = path.read_bytes()
-    if b"\0" in data:
-        raise BadInput(f"{path}: not a text file. Save the sheet as CSV.")
-    # What Excel's plain "CSV" writes in western locales.
-    return data.decode("cp1252", "replace").replace("\r\n", "\n").replace("\r", "\n")
-
-
-def _records(path: Path, text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
-    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
-    try:
-        for record in reader:
-            yield reader.line_num, [unicodedata.normalize("NFKC", c).strip() for c in record]
-    except csv.Error as error:
-        raise BadInput(f"{path}:{reader.line_num}: {error}. Check its quotes.") from None
-
-
 def _cells(path: Path) -> Iterator[tuple[int, dict[str, str]]]:
     """Each model's line number and cells. Titles, units, totals and notes are passed over."""
-    text = _text(path)
-    for delimiter in ",;\t|":
-        records = _records(path, text, delimiter)
+    text = read_sheet(path)
+    for delimiter in DELIMITERS:
+        records = (
+            (line, [unicodedata.normalize("NFKC", cell).strip() for cell in record])
+            for line, record in csv_records(path, text, delimiter)
+        )
         for line, record in records:
             header = [_COLUMNS.get(_key(cell)) for cell in record]
             if "model" in header and len(set(header) - {None}) > 1:
                 _check_header(header, f"{path}:{line}")
                 yield from _body(path, records, header)
                 return
+    if "\0" in text:
+        raise BadInput(f"{path}: not a text file. Save the sheet as CSV.")
     raise BadInput(f"{path}: no header row. It needs the columns {', '.join(REQUIRED)}.")
 
 

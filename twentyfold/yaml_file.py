@@ -1,6 +1,5 @@
-"""Read the text and YAML files that people write, with messages that name the file and line."""
+"""Read the YAML files that people write, with messages that name the file and line."""
 
-import codecs
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -13,8 +12,8 @@ from pydantic import BaseModel, ValidationError
 
 from twentyfold.errors import BadInput
 from twentyfold.schema import Json
+from twentyfold.text_file import read_text
 
-MAX_BYTES = 10_000_000
 MAX_DEPTH = 50
 MAX_VALUES = 1_000_000
 _TOO_DEEP = f"nested deeper than {MAX_DEPTH} levels. Flatten it."
@@ -27,23 +26,6 @@ FastLoader: Any = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _INT = re.compile(r"[-+]?(0|[1-9][0-9]{0,30})")
 _FLOAT = re.compile(r"[-+]?(((0|[1-9][0-9]*)\.[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?|[1-9][eE]-[0-9]+)")
 _WORDS = {"true": True, "false": False, "null": None, "~": None, "": None}
-
-
-def read_text(path: Path) -> str:
-    """A file's text with `\\n` line ends, from UTF-8 or, given a byte order mark, UTF-16."""
-    try:
-        if path.stat().st_size > MAX_BYTES:
-            raise BadInput(f"{path}: larger than the limit of {MAX_BYTES:,} bytes. Split it.")
-        data = path.read_bytes()
-    except OSError as error:
-        raise BadInput(f"{path}: {error.strerror}. Check the path.") from None
-    wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    try:
-        text = data.decode("utf-16" if wide else "utf-8-sig")
-    except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
-        raise BadInput(f"{path}:{line}: not UTF-8 text. Save the file as UTF-8.") from None
-    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 @dataclass(frozen=True)

@@ -146,12 +146,12 @@ def index(path: Path) -> TbFile:
         raise BadInput(f"{path}: no such file. {_WAY_OUT}.")
     with path.open("rb") as file:
         found.sha256 = hashlib.file_digest(file, "sha256").hexdigest()
-        file.seek(0)
-        if file.read(2) in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, b"\x1f\x8b"):
-            raise BadInput(f"{path}: compressed, or UTF-16. {_WAY_OUT}, as plain UTF-8.")
         for number, offset, text in _lines(file):
             try:
                 found.add(_parse(text), number, offset)
+            except UnicodeDecodeError:
+                problem = "compressed, or UTF-16, or otherwise not UTF-8"
+                raise BadInput(f"{path}:{number}: {problem}. {_WAY_OUT}, as plain UTF-8.") from None
             except ValidationError as error:
                 first = error.errors()[0]
                 if found.lines and "EOF while" in first["msg"] and not text.endswith(b"\n"):
@@ -174,4 +174,5 @@ def _lines(file: BinaryIO) -> Iterator[tuple[int, int, bytes]]:
 
 
 def _parse(text: bytes) -> TbTrial:
-    return TbTrial.model_validate_json(text.removeprefix(codecs.BOM_UTF8))
+    # Incremental, because a killed run's last line may end in the middle of a character.
+    return TbTrial.model_validate_json(codecs.getincrementaldecoder("utf-8-sig")().decode(text))

@@ -1,7 +1,5 @@
 """Rows as people write them, in a seed file or a task, each knowing its file and line."""
 
-import csv
-import io
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from difflib import get_close_matches
@@ -10,12 +8,13 @@ from pathlib import Path
 
 import yaml
 
+from twentyfold.csv_file import DELIMITERS, csv_records
 from twentyfold.errors import BadInput
 from twentyfold.schema import Json
 from twentyfold.tasks.native.written import children, composed
-from twentyfold.yaml_file import MAX_BYTES, MAX_VALUES, load_yaml, read_text
+from twentyfold.text_file import read_text
+from twentyfold.yaml_file import MAX_VALUES, load_yaml
 
-_DELIMITERS = ",;\t|"
 _MAX_TITLE_ROWS = 20
 
 
@@ -68,11 +67,16 @@ def seed_rows(path: Path, columns: Collection[str]) -> list[WrittenRow]:
 
 
 def _csv_rows(path: Path, columns: Collection[str]) -> Iterator[WrittenRow]:
-    lines = list(io.StringIO(composed(read_text(path))))
-    if not any(line.strip() for line in lines):
+    content = composed(read_text(path))
+    if not content.strip():
         return
-    start, delimiter, header = _find_header(path, lines, columns)
-    records = [r for r in _records(path, lines, start, delimiter) if r[1] != header]
+    start, delimiter, header = _find_header(path, content, columns)
+    records, count = [], 0
+    for line, texts in csv_records(path, content, delimiter, skip=start, strict=True):
+        if (count := count + len(texts)) > MAX_VALUES:
+            raise BadInput(f"{path}:{line}: over {MAX_VALUES:,} values. Use fewer rows.")
+        if any(texts) and texts != header:
+            records.append((line, texts))
     # A separator at the end of every row is a habit. At the end of some, it has shifted cells.
     widths = {len(texts) for _, texts in records}
     named = max(i for i, name in enumerate(header, 1) if name)
@@ -87,43 +91,19 @@ def _csv_rows(path: Path, columns: Collection[str]) -> Iterator[WrittenRow]:
         yield WrittenRow(path, line, {k: SeedCell(v, v, line) for k, v in cells.items()}, delimiter)
 
 
-def _records(
-    path: Path, lines: list[str], start: int, delimiter: str
-) -> Iterator[tuple[int, list[str]]]:
-    """The records after line `start` that are not blank, each with its first line."""
-    csv.field_size_limit(max(MAX_BYTES, csv.field_size_limit()))
-    reader = csv.reader(lines[start:], delimiter=delimiter, skipinitialspace=True, strict=True)
-    line, count = start + 1, 0
-    try:
-        for record in reader:
-            count += len(record)
-            if count > MAX_VALUES:
-                raise BadInput(f"{path}:{line}: over {MAX_VALUES:,} values. Use fewer rows.")
-            if any(texts := [text.strip() for text in record]):
-                yield line, texts
-            line = start + reader.line_num + 1
-    except csv.Error as error:
-        raise BadInput(
-            f'{path}:{line}: not valid CSV ({error}). Close each quote, and write a quote as "".'
-        ) from None
-
-
 def _header(texts: list[str], columns: Collection[str]) -> list[str]:
     """Names as the table spells them: a spreadsheet's `Order ID` is `order_id`."""
     spelled = {name.casefold(): name for name in columns}
-    names = [text.strip() for text in texts]
-    return [n if n in columns else spelled.get("_".join(n.casefold().split()), n) for n in names]
+    return [n if n in columns else spelled.get("_".join(n.casefold().split()), n) for n in texts]
 
 
-def _find_header(
-    path: Path, lines: list[str], columns: Collection[str]
-) -> tuple[int, str, list[str]]:
+def _find_header(path: Path, content: str, columns: Collection[str]) -> tuple[int, str, list[str]]:
     """The early line that names the most columns, with its delimiter. Titles may precede it."""
     candidates = [
         (number, delimiter, _header(record, columns))
-        for number, line in enumerate(lines[:_MAX_TITLE_ROWS], 1)
-        for delimiter in _DELIMITERS
-        for record in csv.reader([line[:100_000]], delimiter=delimiter, skipinitialspace=True)
+        for number, line in enumerate(content.split("\n")[:_MAX_TITLE_ROWS], 1)
+        for delimiter in DELIMITERS
+        for _, record in csv_records(path, line[:100_000], delimiter)
     ]
     line, delimiter, header = max(candidates, key=lambda c: len(set(c[2]) & set(columns)))
     if not set(header) & set(columns):
