@@ -69,6 +69,8 @@ def _differences(pins: Pins) -> Iterator[str]:
         yield f"Each task has {counted(pins.repeats, 'trial')}, not {published.REPEATS}."
     if pins.stop_on_failure:
         yield "A task's repeats stop at its first failure."
+    if pins.ending == "user":
+        yield "The simulated user may end a trial."
     yield "The simulated user's and the judge's prompts are not ThinkingBox's."
     yield f"A trial ends after {counted(pins.step_limit, 'agent step')}; ThinkingBox has no limit."
     if pins.data.clock != "wall":

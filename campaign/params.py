@@ -17,6 +17,7 @@ from twentyfold.schema import Json, Settings
 from twentyfold.secrets import load_dotenv
 from twentyfold.suite import SuiteSettings
 from twentyfold.trial.agent_options import AgentOptions
+from twentyfold.trial.rules import Ending
 from twentyfold.yaml_file import Place, YamlFile, load_yaml
 
 FORMAT = 1
@@ -88,6 +89,7 @@ class Params(Settings):
     budget_usd: Decimal | None = Field(None, ge=0, le=10**9)
     step_limit: int = Field(200, ge=1, strict=True)
     stop_on_failure: bool = False
+    ending: Ending = "agent"
     prompts: PromptFiles = Field(default_factory=PromptFiles)
     pins: ExpectedPins = Field(default_factory=ExpectedPins)
     pricing: PricingSettings = Field(default_factory=PricingSettings)

@@ -28,6 +28,7 @@ def conditions_for(plan: Plan, model: str | None, user: User) -> Conditions:
         step_limit=plan.params.step_limit,
         instructions=getattr(settings, "instructions", None),
         tools=None if tools is None else tuple(tools),
+        rules=plan.rules,
     )
 
 
@@ -41,8 +42,9 @@ class Participants:
     def user(self) -> User:
         plan = self._plan
         if plan.user is None:
-            return ScriptedUser()
-        return ModelUser(self.endpoints.chat(plan.user, "user", "user"), plan.user_prompt)
+            return ScriptedUser(plan.params.ending)
+        chat = self.endpoints.chat(plan.user, "user", "user")
+        return ModelUser(chat, plan.user_prompt, plan.params.ending)
 
     def judge(
         self, memory: JudgeMemory, through: Callable[[Chat], Chat] = lambda chat: chat

@@ -20,6 +20,7 @@ def take_pins(plan: Plan) -> Pins:
         repeats=params.repeats,
         step_limit=params.step_limit,
         stop_on_failure=params.stop_on_failure,
+        ending=params.ending,
         framework=framework_pin(),
         data=DataPin(**identity.model_dump(), bundle_hash=digest(identity.files)),
         tasks={task.id: task.domain for task in plan.suite.tasks},

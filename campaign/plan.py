@@ -16,6 +16,7 @@ from twentyfold.suite import Suite, Task
 from twentyfold.text_file import read_text
 from twentyfold.trial import users
 from twentyfold.trial.episode import RULES_VERSION
+from twentyfold.trial.rules import Rules
 from twentyfold.trial.shard import owed
 
 
@@ -39,12 +40,16 @@ class Plan:
         return load_suite(self.params.suite, self.root)
 
     @cached_property
+    def rules(self) -> Rules:
+        return Rules(self.params.ending)
+
+    @cached_property
     def user_prompt(self) -> str:
         path = self.params.prompts.user
         prompt = read_text(self.root / path) if path else users.DEFAULT_PROMPT
         if users.BRIEF not in prompt:
             raise BadInput(f"{path}: write {users.BRIEF} where the user's goal and facts belong.")
-        return prompt
+        return prompt + (users.ENDING_PROMPT if self.params.ending == "user" else "")
 
     @cached_property
     def judge_prompt(self) -> str:
@@ -76,7 +81,7 @@ class Plan:
         if model not in self._work:
             campaign = self.params.campaign
             user = self.user and [self.user.shaping(), self.user_prompt]
-            rules = [RULES_VERSION, self.params.step_limit]
+            rules = [RULES_VERSION, self.params.step_limit, *self.rules.shaping()]
             shared = digest([campaign, model, self.agents[model].shaping(), user, rules])
             self._work[model] = [
                 (task, TrialKey(campaign, model, digest([shared, *self._of(task, model)]), task.id))

@@ -22,7 +22,8 @@ def signature(
         return "tool_usage"
     if change_required and trial.delta is None:
         return "no_state_change"
-    unfinished = trial.end != "end_turn_tool" and not _is_statement(trial.last_reply)
+    closed = trial.end in ("end_turn_tool", "user_done")
+    unfinished = not closed and not _is_statement(trial.last_reply)
     if rubric_failed or unfinished or trial.end in _CUT_SHORT:
         return "incomplete_resolution"
     return "wrong_state_update"
@@ -30,7 +31,8 @@ def signature(
 
 def weak_graders(trial: Trial) -> list[WeakGrader]:
     """The graders that would pass the trial. Each also requires what those before it do."""
-    if DONE not in trial.last_reply or not _is_statement(trial.last_reply):
+    signed_off = DONE in trial.last_reply and _is_statement(trial.last_reply)
+    if not signed_off and trial.end != "user_done":
         return []
     if trial.delta is None:
         return ["clean_termination"]

@@ -38,6 +38,8 @@ class Message(Record):
     is_error: bool = False
     direct: bool = False
     """An assistant message that a tool's `direct_response` wrote, not the agent."""
+    parting: bool = Field(False, exclude_if=lambda parting: not parting)
+    """The user's last words: the trial ends with the agent's next reply."""
     raw: Json = None
     """An assistant message as its provider sent it, to be sent back unchanged."""
 

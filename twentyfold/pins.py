@@ -1,5 +1,7 @@
 """The shape of results/pins.json: everything a result depends on, the same on any machine."""
 
+from pydantic import Field
+
 from twentyfold.schema import Json, Record
 from twentyfold.suite import SuiteIdentity
 
@@ -26,6 +28,7 @@ class Pins(Record):
     repeats: int
     step_limit: int = 200
     stop_on_failure: bool = False
+    ending: str = Field("agent", exclude_if=lambda ending: ending == "agent")
     framework: FrameworkPin
     data: DataPin
     tasks: dict[str, str]

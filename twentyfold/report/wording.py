@@ -54,6 +54,7 @@ LABELS = {
 }
 ENDS = {
     "done": "the agent said it was done",
+    "user_done": "the user ended the conversation",
     "end_turn_tool": "the agent called a tool that ends the trial",
     "user_limit": "the user's turns ran out",
     "no_user": "the agent replied, and the task has no user to answer",

@@ -1,19 +1,20 @@
-"""The rules of the conversation. Every kind of agent, and replay, goes through `Episode.step`."""
+"""The one conversation loop. Every kind of agent, and replay, goes through `Episode.step`."""
 
 import json
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Protocol
 
 import orjson
 
 from twentyfold import delta
 from twentyfold.errors import ErrorKind, TrialError
-from twentyfold.messages import DONE, Message, Request, Tool, ToolCall
+from twentyfold.messages import Message, Request, Tool, ToolCall
 from twentyfold.secrets import redact
 from twentyfold.suite import Baseline, Session, Suite, Task, ToolResult
 from twentyfold.trial.record import End, Failure, Trial
+from twentyfold.trial.rules import Rules
 
 RULES_VERSION = 1
 """Part of every trial's fingerprint. Raise it only when old trials no longer compare with new."""
@@ -23,7 +24,7 @@ MAX_ARGUMENT_CHARS = 100_000
 
 class User(Protocol):
     async def answer(self, task: Task, messages: list[Message], log: list[Request]) -> str:
-        """The user's next words, never empty. Trouble raises TrialError."""
+        """The user's next words for `Rules.heard`, never empty. Trouble raises TrialError."""
         ...
 
 
@@ -36,6 +37,7 @@ class Conditions:
     instructions: str | None = None
     tools: tuple[str, ...] | None = None
     """A narrower tool list."""
+    rules: Rules = field(default_factory=Rules)
 
 
 class Episode:
@@ -49,15 +51,16 @@ class Episode:
         self.tools = [t for t in baseline.tools if allowed is None or t.name in allowed]
         self.trial = trial
         self.messages = trial.messages
-        self.messages.append(Message(role="user", text=baseline.opening))
+        self._rules = conditions.rules
+        self.messages.extend(self._rules.opening(baseline))
         self.ended: End | None = None
         self._task = task
         self._session = session
         self._user = conditions.user
         self._by_name = {tool.name: tool for tool in self.tools}
-        limit = conditions.step_limit
-        self._steps_left = limit if task.max_steps is None else min(limit, task.max_steps)
-        self._user_turns_left = task.max_user_turns
+        self._steps_left = self._rules.steps(task, conditions.step_limit)
+        self._user_turns_left = self._rules.user_turns(task)
+        self._user_has_left = False
 
     async def step(self, reply: Message) -> list[Message]:
         """Take the agent's message, and return the tool results or user's words that follow it."""
@@ -68,19 +71,29 @@ class Episode:
         self._steps_left -= 1
         if reply.calls:
             await self._run_calls(reply.calls)
-        elif reply.text.rstrip().endswith(DONE):
+        elif self._rules.agent_ends(reply):
             self.ended = "done"
+        elif self._user_has_left:
+            self.ended = "user_done"
         elif not (self._task.user_context or self._task.facts):
             self.ended = "no_user"
         elif self._user_turns_left <= 0:
             self.ended = "user_limit"
         elif self._steps_left > 0:
-            self._user_turns_left -= 1
-            text = await self._user.answer(self._task, self.messages, self.trial.requests)
-            self.messages.append(Message(role="user", text=text))
+            await self._users_turn()
         if not self.ended and self._steps_left <= 0:
             self.ended = "step_limit"
         return self.messages[seen:]
+
+    async def _users_turn(self) -> None:
+        self._user_turns_left -= 1
+        words = await self._user.answer(self._task, self.messages, self.trial.requests)
+        if message := self._rules.heard(words):
+            # Parting words may be "yes, do it", so the agent still gets its turn.
+            self.messages.append(message)
+            self._user_has_left = message.parting
+        else:
+            self.ended = "user_done"
 
     async def _run_calls(self, calls: list[ToolCall]) -> None:
         tools = [self._by_name.get(call.name) for call in calls]

@@ -7,7 +7,14 @@ from twentyfold.messages import Message, Request
 from twentyfold.schema import Json, Record
 
 End: TypeAlias = Literal[
-    "done", "end_turn_tool", "user_limit", "no_user", "step_limit", "context_overflow", "error"
+    "done",
+    "user_done",
+    "end_turn_tool",
+    "user_limit",
+    "no_user",
+    "step_limit",
+    "context_overflow",
+    "error",
 ]
 
 
@@ -38,7 +45,15 @@ class Trial(Record):
 
 
 def last_reply(messages: list[Message]) -> str:
-    """The agent's last words to the user; text that came with tool calls counts if there is any."""
+    """The agent's last words to the user; text that came with tool calls counts if there is any.
+
+    What follows a user's parting words may be only a goodbye, so the reply before them counts too.
+    """
+    parted = next((n for n, message in enumerate(messages) if message.parting), len(messages))
+    return "\n\n".join(filter(None, map(_last_words, (messages[:parted], messages[parted:]))))
+
+
+def _last_words(messages: list[Message]) -> str:
     for message in reversed(messages):
         spoke = message.text or not message.calls
         if message.role == "assistant" and not message.direct and spoke:

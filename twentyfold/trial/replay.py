@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
 from twentyfold import delta
@@ -19,8 +19,8 @@ _WORD = re.compile(r"[\w-]+")
 
 
 class RecordedUser:
-    def __init__(self, stored: list[Message]) -> None:
-        self._words = (message.text for message in stored[1:] if message.role == "user")
+    def __init__(self, words: Iterable[str]) -> None:
+        self._words = iter(words)
 
     async def answer(self, task: Task, messages: list[Message], log: list[Request]) -> str:
         return next(self._words, FALLBACK)
@@ -83,7 +83,11 @@ async def replay(
         searches=list(stored.searches),
         notes=stored.notes,
     )
-    conditions = replace(conditions, user=RecordedUser(stored.messages))
+    rules = conditions.rules
+    turns = stored.messages[len(rules.opening(baseline)) :]
+    words = [rules.spoken(message) for message in turns if message.role == "user"]
+    words += [rules.spoken(None)] if stored.end == "user_done" else []
+    conditions = replace(conditions, user=RecordedUser(words))
     agent = _RecordedAgent(stored, api, follow_ids)
     return await run_trial(suite, task, baseline, agent, conditions, again)
 

@@ -1,4 +1,4 @@
-"""The simulated user: a model, or a script for runs without one. Neither can end a trial."""
+"""The simulated user: a model, or a script for runs without one."""
 
 import re
 from importlib.resources import files
@@ -7,12 +7,20 @@ from twentyfold.errors import ErrorKind, TrialError
 from twentyfold.llm.policy import POLICY
 from twentyfold.messages import DONE, Chat, Message, Request
 from twentyfold.suite import Fact, Task
+from twentyfold.trial.rules import Ending
 
 DEFAULT_PROMPT = files("twentyfold.trial").joinpath("user_prompt.txt").read_text(encoding="utf-8")
+ENDING_PROMPT = (
+    files("twentyfold.trial").joinpath("user_ending_prompt.txt").read_text(encoding="utf-8")
+)
+"""Follows the prompt under `ending: user`."""
 BRIEF = "{brief}"
 FALLBACK = "Sorry, I don't know."
 
 _CONFIRMATION = re.compile(r"\b((shall|should|may) i|you (like|want|agree)|go ahead|proceed)\b")
+_MORE_HELP = re.compile(r"[^.!?\n]*\b(anything|something) else\b[^.!?\n]*[.!?]?")
+_IDENTIFIER = re.compile(r"[\w.+-]+@[\w-]+(?:\.[\w-]+)+|\+?\b(?=[\w-]*\d)\w[\w-]{2,}\w")
+_STAGE_WORDS = re.compile(r"\b(agent|ask\w*|only|user)\b", re.IGNORECASE)
 _COMMON = frozenset(
     re.findall(
         r"\w+",
@@ -23,9 +31,10 @@ _COMMON = frozenset(
 
 
 class ModelUser:
-    def __init__(self, chat: Chat, prompt: str) -> None:
+    def __init__(self, chat: Chat, prompt: str, ending: Ending = "agent") -> None:
         self._chat = chat
         self._prompt = prompt
+        self._may_leave = ending == "user"
 
     async def answer(self, task: Task, messages: list[Message], log: list[Request]) -> str:
         facts = "\n".join(f"- {fact.topic}: {fact.answer}" for fact in task.facts)
@@ -48,19 +57,35 @@ class ModelUser:
             # Whatever the cause, even a context overflow, it is not the agent's.
             kind = error.kind if POLICY[error.kind].stops_model else ErrorKind.BROKEN_USER
             raise TrialError(kind, f"simulated user: {error}") from None
-        return reply.text.replace(DONE, "").strip() or FALLBACK
+        words = reply.text if self._may_leave else reply.text.replace(DONE, "")
+        return words.strip() or FALLBACK
 
 
 class ScriptedUser:
     """Tells the facts whose cues are in the agent's message, and agrees to what is proposed."""
 
+    def __init__(self, ending: Ending = "agent") -> None:
+        self._may_leave = ending == "user"
+
     async def answer(self, task: Task, messages: list[Message], log: list[Request]) -> str:
         asked = messages[-1].text.lower()
         facts = task.facts or _facts_in(task.user_context)
         told = [fact.answer for fact in facts if _is_asked(fact, asked)]
+        if self._may_leave and _has_nothing_to_add(messages, told):
+            return DONE
         refuses = any(re.match(r"no\b", answer, re.IGNORECASE) for answer in told)
         told += ["Yes, please go ahead."] if _CONFIRMATION.search(asked) and not refuses else []
         return " ".join(dict.fromkeys(told)) or FALLBACK
+
+
+def _has_nothing_to_add(messages: list[Message], told: list[str]) -> bool:
+    """The agent repeats itself, or asks for nothing and touches on no fact that is still untold."""
+    *earlier, last = messages
+    if any(message.role == "assistant" and message.text == last.text for message in earlier):
+        return bool(last.text)
+    asked = _MORE_HELP.sub("", last.text.lower())
+    said = " ".join(message.text for message in earlier if message.role == "user")
+    return not ("?" in asked or _CONFIRMATION.search(asked) or any(f not in said for f in told))
 
 
 def _keywords(text: str) -> tuple[str, ...]:
@@ -68,9 +93,19 @@ def _keywords(text: str) -> tuple[str, ...]:
 
 
 def _facts_in(context: str) -> tuple[Fact, ...]:
-    """Where a suite gives prose, each sentence with a number or an address stands for a fact."""
-    sentences = (s.strip(" -") for s in re.split(r"\n|(?<=[.!?]) ", context))
-    return tuple(Fact(s, s) for s in sentences if re.search(r"[\d@]", s))
+    """The addresses and reference numbers in a brief, each cued by the words that lead up to it.
+
+    The words themselves are instructions to the user, which the agent must never see.
+    """
+    facts = []
+    for sentence in re.split(r"\n|(?<=[.!?]) ", context):
+        start = 0
+        for found in _IDENTIFIER.finditer(sentence):
+            lead, start = sentence[start : found.start()], found.end()
+            cues = ("email",) if "@" in found[0] else _keywords(_STAGE_WORDS.sub("", lead))[-3:]
+            if cues and not re.fullmatch(r"\d+(st|nd|rd|th)|\d+-[a-z]+", found[0]):
+                facts.append(Fact(cues[-1], found[0], cues))
+    return tuple(facts)
 
 
 def _is_asked(fact: Fact, asked: str) -> bool:

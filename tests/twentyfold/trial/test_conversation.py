@@ -14,6 +14,8 @@ from twentyfold.trial.episode import Conditions
 from twentyfold.trial.loop import ChatAgent, run_trial
 from twentyfold.trial.record import Trial
 from twentyfold.trial.rehearsal import rehearse
+from twentyfold.trial.replay import divergence, replay
+from twentyfold.trial.rules import Rules
 from twentyfold.trial.terminal import TerminalAgent
 from twentyfold.trial.users import DEFAULT_PROMPT, FALLBACK, ModelUser, ScriptedUser
 
@@ -80,6 +82,72 @@ async def test_the_user_cannot_end_a_trial_or_fall_silent(suite, says, heard):
     agent = Model("Shall I?", DONE)
     trial = await played(suite, agent, ModelUser(Model(says), DEFAULT_PROMPT))
     assert (agent.seen[1][-1].text, trial.end) == (heard, "done")
+
+
+async def left_by_user(suite, agent, user, **conditions):
+    """Plays under `ending: user`, and checks that the stored trial replays."""
+    rules, task = Rules("user"), parcel(suite)
+    trial = await played(suite, agent, user, rules=rules, **conditions)
+    stored = Trial.model_validate_json(trial.model_dump_json(exclude_defaults=True))
+    baseline, given = await suite.prepare(task), Conditions(None, rules=rules, **conditions)
+    again = await replay(suite, task, baseline, given, stored, api=None, follow_ids=False)
+    assert divergence(stored, again, baseline.state) is None
+    return trial
+
+
+def leaving(*says):
+    return ModelUser(Model(*says), DEFAULT_PROMPT, "user")
+
+
+@pytest.mark.parametrize("says", ["<DONE>", '"<DONE>".'])
+async def test_a_user_who_leaves_without_words_ends_the_trial_at_once(suite, says):
+    trial = await left_by_user(suite, Model("Name?", "All set."), leaving("Ann", says))
+    assert (trial.end, trial.last_reply, len(trial.messages)) == ("user_done", "All set.", 4)
+
+
+async def test_the_agent_still_acts_on_parting_words(suite):
+    agent = Model("Shall I?", *closing_calls(suite), "Anything else?")
+    trial = await left_by_user(suite, agent, leaving("Yes, do it. <DONE>"))
+    assert (agent.seen[1][-1].text, trial.end) == ("Yes, do it.", "user_done")
+    baseline = await suite.prepare(parcel(suite))
+    assert (await SuiteGrader(suite, None).grade(parcel(suite), baseline, trial)).passed
+
+
+async def test_a_goodbye_does_not_hide_the_reply_that_rubrics_ask_about(suite):
+    agent = Model("It comes on Friday.", "You are welcome.")
+    trial = await left_by_user(suite, agent, leaving("Thanks! <DONE>"), step_limit=2)
+    assert (trial.end, trial.last_reply) == ("user_done", "It comes on Friday.\n\nYou are welcome.")
+
+
+@pytest.mark.parametrize(
+    ("replies", "heard"),
+    [
+        (["Shall I?", "Done. Is there anything else you would like?"], ["Yes, please go ahead."]),
+        (["Who?", "Who?"], [FALLBACK]),
+    ],
+)
+async def test_the_scripted_user_leaves_when_nothing_new_is_asked(suite, replies, heard):
+    trial = await left_by_user(suite, Model(*replies), ScriptedUser("user"))
+    assert [m.text for m in trial.messages[1:] if m.role == "user"] == heard
+    assert trial.end == "user_done"
+
+
+@pytest.mark.parametrize(
+    ("asked", "told"),
+    [
+        ("What is your booking reference?", "BKG-0042"),
+        ("And your email?", "ann@example.org"),
+        ("As your agent I can offer a voucher for October.", FALLBACK),
+    ],
+)
+async def test_the_scripted_user_never_shows_a_brief_written_in_prose(suite, asked, told):
+    brief = (
+        "You are Ann, who wants to cancel her stay of October 10th.\n"
+        "Only if asked for your booking reference, tell the agent it is BKG-0042\n"
+        "- email: [ann@example.org](mailto:ann@example.org)\nRefuse any voucher under $50."
+    )
+    task = replace(parcel(suite), facts=(), user_context=brief)
+    assert (await played(suite, Model(asked, DONE), task=task)).messages[2].text == told
 
 
 async def test_the_user_sees_its_brief_and_the_dialogue_but_no_tool_or_reasoning(suite):

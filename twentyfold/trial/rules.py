@@ -1,0 +1,53 @@
+"""Conversation rules: who opens, who may end, and the limits. `Episode.step` applies them."""
+
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
+
+from twentyfold.messages import DONE, Message
+from twentyfold.schema import Json
+from twentyfold.suite import Baseline, Task
+
+Ending: TypeAlias = Literal["agent", "user"]
+
+
+@dataclass(frozen=True)
+class Rules:
+    """Our own rules. A benchmark with a conversation of its own overrides what differs.
+
+    No method may call a model or keep state: replay asks them the same questions again.
+    """
+
+    ending: Ending = "agent"
+    """The agent may always end a trial. With "user", the simulated user may too."""
+
+    def shaping(self) -> list[Json]:
+        """What these rules add to a trial's key: nothing for the defaults."""
+        return [{"ending": self.ending}] if self.ending != "agent" else []
+
+    def opening(self, baseline: Baseline) -> list[Message]:
+        """What has been said before the agent's first step."""
+        return [Message(role="user", text=baseline.opening)]
+
+    def steps(self, task: Task, step_limit: int) -> int:
+        """How many messages the agent may write."""
+        return step_limit if task.max_steps is None else min(step_limit, task.max_steps)
+
+    def user_turns(self, task: Task) -> int:
+        return task.max_user_turns
+
+    def agent_ends(self, reply: Message) -> bool:
+        return reply.text.rstrip().endswith(DONE)
+
+    def heard(self, words: str) -> Message | None:
+        """The user's words as the agent gets them, or None if the user left without any."""
+        if self.ending == "agent" or DONE not in words:
+            return Message(role="user", text=words)
+        parting = words.replace(DONE, "").strip()
+        has_words = any(character.isalnum() for character in parting)
+        return Message(role="user", text=parting, parting=True) if has_words else None
+
+    def spoken(self, message: Message | None) -> str:
+        """The reverse of `heard`, for replay."""
+        if message is None:
+            return DONE
+        return f"{message.text} {DONE}" if message.parting else message.text
