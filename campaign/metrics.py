@@ -14,7 +14,7 @@ from typing import get_args
 from twentyfold.campaign.canonical import differs_from_published, not_canonical_because
 from twentyfold.metrics import Metrics, ModelMetrics
 from twentyfold.pins import Pins
-from twentyfold.pricing.cost import totals
+from twentyfold.pricing.cost import Totals, totals
 from twentyfold.pricing.frontier import cost_per_dependable_task, cost_per_success, frontiers
 from twentyfold.stats.outcomes import TaskOutcomes, by_domain, curve_of, summarise, tally
 from twentyfold.store.files import read_json, replacing, write_json
@@ -97,6 +97,7 @@ def _model_metrics(
     cost = totals(files.costs())
     model.cost_usd = _dollars(cost.agent_usd)
     model.bill_usd = _dollars(cost.bill_usd)
+    model.payable_usd = _dollars(cost.payable_usd)
     model.cost_notes = cost.notes
     if pins.stop_on_failure:
         first = totals(line for line in files.costs() if line.repeat == 0).agent_usd
@@ -114,17 +115,18 @@ def _model_metrics(
         )
     if model.not_run and model.trials:
         model.warnings.append("pass@1 and costs cover only the trials attempted so far.")
-    model.labels = _labels(pins, name, estimated=cost.estimated, complete=model.complete)
+    model.labels = _labels(pins, name, cost, complete=model.complete)
     return model
 
 
-def _labels(pins: Pins, name: str, *, estimated: bool, complete: bool) -> list[str]:
+def _labels(pins: Pins, name: str, cost: Totals, *, complete: bool) -> list[str]:
     settings = pins.models[name]
     ours = "imported" not in settings  # An imported run had a user and a judge of its own.
     applies = {
         "scripted": "scripted" in settings,
         "scripted user": ours and pins.user is None,
-        "estimated cost": estimated,
+        "estimated cost": cost.estimated,
+        "allocated cost": cost.allocated,
         "state-only": ours and pins.judge is None,
         "imported": not ours,
         "served": "served" in settings,

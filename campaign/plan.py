@@ -59,7 +59,9 @@ class Plan:
     @cached_property
     def rates(self) -> RateCard:
         def priced(settings: AgentSettings, place: str) -> Priced:
-            return Priced(settings.price, getattr(settings, "model", None), place)
+            model, url = (getattr(settings, key, None) for key in ("model", "base_url"))
+            terms = settings.discount, settings.tier_factors
+            return Priced(settings.price, model, place, *terms, base_url=url)
 
         return build_card(
             self.params.pricing,

@@ -1,22 +1,26 @@
 """The rate card: the rates of one result, complete enough to reprice and audit it anywhere."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import date
 from decimal import Decimal
 from difflib import get_close_matches
 from pathlib import Path
+from urllib.parse import urlsplit
 
 from pydantic import ValidationError
 
 from twentyfold.costs import Meter
 from twentyfold.errors import BadInput
+from twentyfold.llm.settings import is_loopback
 from twentyfold.messages import Role
 from twentyfold.pricing.charges import Pricer
-from twentyfold.pricing.rates import CLASSES, Rates
+from twentyfold.pricing.hourly import HOURLY_EXAMPLE, Hourly
+from twentyfold.pricing.rates import CLASSES, Rate, Rates
 from twentyfold.pricing.settings import PricingSettings
 from twentyfold.pricing.snapshot import Quote, Snapshot, load_snapshot, snapshot_path
-from twentyfold.schema import Json, Record
+from twentyfold.pricing.terms import Terms
+from twentyfold.schema import Json, Record, when_used
 
 INLINE = "inline in params.yaml"
 INLINE_EXAMPLE = "{input: 2.5, cache_read: 0.25, output: 15}"
@@ -30,6 +34,9 @@ class Priced:
     price: str | dict[str, Json] | None
     model: str | None
     place: str
+    discount: Decimal = Decimal(0)
+    tier_factors: Mapping[str, Decimal] = field(default_factory=dict)
+    base_url: str | None = None
 
 
 class Price(Quote):
@@ -40,6 +47,21 @@ class Price(Quote):
     """Its entry in the snapshot."""
     caveats: list[str] = []
     """What to say beside every cost that rests on it."""
+    genai_name: str | None = when_used(None)
+    """Set in place of `name` when the rates are `genai.quote(genai_name, date)`."""
+    hourly: Hourly | None = when_used(None)
+    """Set when the rates are `hourly.rates()`, which makes every cost an allocation."""
+    discount: Rate = when_used(Decimal(0))
+    tier_factors: dict[str, Rate] = when_used({})
+
+    @property
+    def terms(self) -> Terms:
+        return Terms(self.discount, self.tier_factors)
+
+    @property
+    def listed_as(self) -> str | None:
+        """The name under which a price list has, or may have, this model."""
+        return self.name or self.genai_name or self.model
 
 
 class RateCard(Record):
@@ -98,9 +120,18 @@ def build_card(
 
 
 def _price(priced: Priced, snapshot: Snapshot) -> Price:
-    if isinstance(priced.price, dict):
-        return _inline(priced)
-    name = priced.model if priced.price is None else priced.price
+    if not isinstance(priced.price, dict):
+        price = _listed(priced, snapshot)
+    elif priced.price.keys() & Hourly.model_fields.keys():
+        price = _hourly(priced)
+    else:
+        price = _inline(priced)
+    price.discount, price.tier_factors = priced.discount, dict(sorted(priced.tier_factors.items()))
+    return price
+
+
+def _listed(priced: Priced, snapshot: Snapshot) -> Price:
+    name = priced.price if isinstance(priced.price, str) else _implied_name(priced, snapshot)
     if name in snapshot.models:
         quote = snapshot.models[name]
         price = Price(**dict(quote), place=priced.place, model=priced.model, name=name)
@@ -109,7 +140,11 @@ def _price(priced: Priced, snapshot: Snapshot) -> Price:
         elif priced.price is None:
             price.caveats = [f"no `price` is set, so the snapshot's entry for {name} is used"]
         return price
-    if priced.price is not None:
+    if name and (fallback := _from_genai_prices(name, snapshot)):
+        price = Price(**dict(fallback), place=priced.place, model=priced.model, genai_name=name)
+        price.caveats = [f"the snapshot lacks {name}, so its rates are from {price.source}"]
+        return price
+    if isinstance(priced.price, str):
         close = _closest(priced.price, snapshot)
         raise BadInput(
             f"{priced.place}: price `{priced.price}` is not in the snapshot of {snapshot.date}. "
@@ -121,25 +156,66 @@ def _price(priced: Priced, snapshot: Snapshot) -> Price:
     return Price(outcome="no_price", reason=reason, place=priced.place, model=priced.model)
 
 
+def _implied_name(priced: Priced, snapshot: Snapshot) -> str | None:
+    """A model's id says what it costs only at a known provider: anyone may host an open model."""
+    if priced.model in snapshot.models:
+        return priced.model
+    if not (priced.model and priced.base_url):
+        return None
+    if is_loopback(urlsplit(priced.base_url).hostname or ""):
+        return None  # Spares the import.
+    from twentyfold.pricing import genai
+
+    return genai.name_at(priced.base_url, priced.model)
+
+
+def _from_genai_prices(name: str, snapshot: Snapshot) -> Quote | None:
+    """On the snapshot's day, so that a rate card does not change with the day it is built on."""
+    from twentyfold.pricing import genai
+
+    misspelt = any(name.lower() in (key, key.partition("/")[2]) for key in snapshot.models)
+    return None if misspelt else genai.quote(name, snapshot.date)
+
+
 def _closest(name: str, snapshot: Snapshot) -> str | None:
     names = {key.partition("/")[2]: key for key in snapshot.models}
     close = get_close_matches(name.lower().rpartition("/")[2], names, n=1)
     return names[close[0]] if close else None
 
 
+def _mistake(priced: Priced, error: ValidationError, keys: str, way_out: str) -> BadInput:
+    first = min(error.errors(), key=lambda e: e["type"] != "extra_forbidden")
+    problem = {
+        "extra_forbidden": f"unknown key. Use {keys}",
+        "missing": "this key is required",
+    }.get(first["type"], f"{first['msg']}, not {first['input']!r:.60}")
+    where = ".".join(map(str, first["loc"]))
+    return BadInput(f"{priced.place}: price.{where}: {problem}. {way_out}.")
+
+
+def _hourly(priced: Priced) -> Price:
+    try:
+        hourly = Hourly.model_validate(priced.price)
+        rates = hourly.rates()
+    except ValidationError as error:
+        way_out = f"Write the server's USD an hour and its throughput, as in {HOURLY_EXAMPLE}"
+        raise _mistake(priced, error, "per_hour and tokens_per_second", way_out) from None
+    return Price(
+        rates=rates,
+        hourly=hourly,
+        source=INLINE,
+        place=priced.place,
+        model=priced.model,
+        caveats=[f"an allocation of {hourly}; idle hours are not in it"],
+    )
+
+
 def _inline(priced: Priced) -> Price:
     try:
         rates = Rates.model_validate(priced.price)
     except ValidationError as error:
-        first = min(error.errors(), key=lambda e: e["type"] != "extra_forbidden")
-        problem = {
-            "extra_forbidden": f"unknown key. Use {', '.join(CLASSES)}, tiers",
-            "missing": "this key is required",
-        }.get(first["type"], f"{first['msg']}, not {first['input']!r:.60}")
-        raise BadInput(
-            f"{priced.place}: price.{'.'.join(map(str, first['loc']))}: {problem}. "
-            f"Write USD per million tokens, as in {INLINE_EXAMPLE}."
-        ) from None
+        way_out = f"Write USD per million tokens, as in {INLINE_EXAMPLE}"
+        raise _mistake(priced, error, f"{', '.join(CLASSES)}, tiers", way_out) from None
     low = 0 < max(rates.input, rates.output) < IMPLAUSIBLY_LOW
     caveats = ["the inline rates look like USD per token; they are read per million"] if low else []
     return Price(

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from decimal import Decimal
 
 from twentyfold.costs import CostLine, UsageLine
+from twentyfold.messages import Request, Role
 from twentyfold.pricing.card import RateCard
-from twentyfold.pricing.charges import known_sum
+from twentyfold.pricing.charges import Billing, Pricer, billing, known_sum
 from twentyfold.pricing.rates import plain
 
 NO_REQUESTS = "agent: cost unknown, no request of the agent's was recorded"
@@ -18,31 +19,58 @@ class Totals:
     """The headline: the agent's tokens, in the attempts that count."""
     bill_usd: Decimal | None
     """Every role and every attempt."""
+    payable_usd: Decimal | None
+    """The bill after service tiers and discounts."""
     notes: list[str]
     estimated: bool
+    allocated: bool
 
 
 def price_lines(card: RateCard, model_name: str, usage: Iterable[UsageLine]) -> Iterator[CostLine]:
-    pricer = card.pricer(model_name)
+    pricer, prices = card.pricer(model_name), card.prices(model_name)
+    terms = {role: price.terms for role, price in prices.items()}
     for line in usage:
         usd, notes = pricer.price(line.requests)
+        payable = {}
+        for role in filter(terms.__contains__, usd):
+            by_tier = _by_service_tier(pricer, role, line.requests)
+            notes += [f"{role}: {note}" for note in terms[role].notes(by_tier)]
+            if (due := terms[role].payable(usd[role], by_tier)) != usd[role]:
+                payable[role] = due
         scripted = any(r.estimated and r.role == "agent" for r in line.requests)
         yield CostLine(
             task=line.task,
             repeat=line.repeat,
             replaced=line.replaced,
-            # The same amount must give the same bytes, however its rates were spelled.
-            usd={role: None if x is None else Decimal(plain(x)) for role, x in usd.items()},
+            usd=_plainly(usd),
+            payable=_plainly(payable),
+            allocated=any(prices[role].hourly for role in usd if role in prices),
             estimated=scripted and usd["agent"] is not None,
             notes=notes,
         )
 
 
+def _by_service_tier(
+    pricer: Pricer, role: Role, requests: list[Request]
+) -> dict[str, Decimal | None]:
+    served: dict[str, list[Request]] = {}
+    for request in requests:
+        if request.service_tier and request.role == role and billing(request) is Billing.COUNTED:
+            served.setdefault(request.service_tier, []).append(request)
+    return {tier: pricer.price(own)[0][role] for tier, own in served.items()}
+
+
+def _plainly(usd: dict[Role, Decimal | None]) -> dict[Role, Decimal | None]:
+    """The same amount must give the same bytes, however its rates were spelled."""
+    return {role: None if x is None else Decimal(plain(x)) for role, x in usd.items()}
+
+
 def totals(lines: Iterable[CostLine]) -> Totals:
     agent: list[Decimal | None] = []
     bill: list[Decimal | None] = []
+    payable: list[Decimal | None] = []
     notes: set[str] = set()
-    estimated = agent_seen = False
+    estimated = allocated = agent_seen = False
     attempts = 0
     for line in lines:
         attempts += not line.replaced
@@ -51,9 +79,11 @@ def totals(lines: Iterable[CostLine]) -> Totals:
             if not line.replaced:
                 agent.append(line.usd["agent"])
         bill += line.usd.values()
+        payable += (line.usd | line.payable).values()
         prefix = "in a replaced attempt, " if line.replaced else ""
         notes.update(prefix + note for note in line.notes)
         estimated |= line.estimated
+        allocated |= line.allocated
     notes -= {f"in a replaced attempt, {note}" for note in notes}
     if not agent:
         # An agent that runs elsewhere spends tokens that we never see.
@@ -63,6 +93,8 @@ def totals(lines: Iterable[CostLine]) -> Totals:
     return Totals(
         agent_usd=known_sum(agent) if agent else None,
         bill_usd=known_sum(bill) if agent_seen else None,
+        payable_usd=known_sum(payable) if agent_seen else None,
         notes=sorted(notes),
         estimated=estimated,
+        allocated=allocated,
     )

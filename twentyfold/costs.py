@@ -5,7 +5,7 @@ from decimal import Decimal
 from typing import Protocol
 
 from twentyfold.messages import Request, Role
-from twentyfold.schema import Record
+from twentyfold.schema import Record, when_used
 
 
 class UsageLine(Record):
@@ -30,6 +30,10 @@ class CostLine(Record):
     estimated: bool = False
     notes: list[str] = []
     """Why a cost is unknown, or what it leaves out."""
+    payable: dict[Role, Decimal | None] = when_used({})
+    """For each role whose service tier or discount makes it differ from `usd`."""
+    allocated: bool = when_used(False)
+    """A role is priced by the hour."""
 
 
 class Meter(Protocol):

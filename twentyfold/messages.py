@@ -7,7 +7,7 @@ from typing import Literal, Protocol, TypeAlias
 from pydantic import Field
 
 from twentyfold.errors import ErrorKind
-from twentyfold.schema import Json, Record
+from twentyfold.schema import Json, Record, when_used
 
 Role: TypeAlias = Literal["agent", "user", "judge"]
 DONE = "<DONE>"
@@ -73,6 +73,8 @@ class Request(Record):
     billed_usd: Decimal | None = None
     estimated: bool = False
     """A scripted model's usage, estimated from the size of the prompt. Nobody pays it."""
+    service_tier: str | None = when_used(None)
+    """The tier that the provider says it served this on, unless that is the standard one."""
 
 
 class Chat(Protocol):

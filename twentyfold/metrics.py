@@ -30,8 +30,7 @@ class PassRates(Record):
 
 class ModelMetrics(PassRates):
     labels: list[str] = []
-    """Any of: scripted, scripted user, estimated cost, state-only, imported, served,
-    stop-on-failure, incomplete."""
+    """Keys of `report.wording.LABELS`, which says what each means."""
     complete: bool = True
     cost_usd: float | None = None
     """The agent's tokens alone."""
@@ -39,6 +38,8 @@ class ModelMetrics(PassRates):
     cost_per_dependable_task_usd: float | None = None
     bill_usd: float | None = None
     """Every role, and attempts that were replaced by a rerun."""
+    payable_usd: float | None = None
+    """`bill_usd` after service tiers and discounts. Every other cost is at list rates."""
     cost_notes: list[str] = []
     """Why a cost is unknown, or what it leaves out."""
     answered_by: list[str] = []
@@ -51,6 +52,11 @@ class ModelMetrics(PassRates):
     weak_graders: dict[str, int] = {}
     """Failed trials that each weak grader would have passed."""
     domains: dict[str, PassRates] = {}
+
+    @property
+    def has_terms(self) -> bool:
+        """Whether `payable_usd` is worth showing. Results of the first release lack it."""
+        return "payable_usd" in self.model_fields_set and self.payable_usd != self.bill_usd
 
 
 class Metrics(Record):

@@ -4,7 +4,7 @@ import hashlib
 import json
 from typing import Any, TypeAlias
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 
 Json: TypeAlias = Any
 
@@ -21,6 +21,11 @@ class Record(BaseModel):
     """Something we store. Fields may be added with a default, never removed or renamed."""
 
     model_config = ConfigDict(defer_build=True, ser_json_inf_nan="constants")
+
+
+def when_used(default: Json) -> Json:
+    """A field that is written only when it is set, so that other records keep their hashes."""
+    return Field(default, exclude_if=lambda value: value == default)
 
 
 def digest(value: Json) -> str:

@@ -1,25 +1,16 @@
-"""A second opinion on a rate, from the data bundled with genai-prices. It uses no network."""
+"""A second opinion on a rate, from the data bundled with genai-prices."""
 
-from datetime import UTC, date, datetime, time
+from datetime import date
 from decimal import Decimal
 
-from genai_prices.data_snapshot import get_snapshot
-from genai_prices.types import ModelInfo, ModelPrice, TieredPrices
+from genai_prices.types import ModelInfo
 
+from twentyfold.pricing import genai
 from twentyfold.pricing.audit.record import RateCheck
 from twentyfold.pricing.card import Price
 from twentyfold.pricing.rates import Tariff
 
 TOLERANCE = Decimal("0.01")
-_KEYS = {
-    "input": "input_mtok",
-    "cache_read": "cache_read_mtok",
-    "cache_write": "cache_write_mtok",
-    "cache_write_1h": "cache_write_1h_mtok",
-    "output": "output_mtok",
-    "reasoning": "output_reasoning_mtok",
-    "request": "requests_kcount",
-}
 
 
 def close(ours: Decimal, theirs: Decimal) -> bool:
@@ -32,14 +23,9 @@ def rate_checks(price: Price, day: date) -> list[RateCheck]:
     if found is None or price.rates is None:
         return []
     reference, model = found
-    # Snapshots keep the peak of a price that varies by the hour.
-    hours = (datetime.combine(day, time(hour, 30), UTC) for hour in range(24))
-    peak = max(map(model.get_prices, hours), key=lambda prices: _rate(prices, "output", 0) or 0)
-    tariff = Tariff(price.rates)
-    thresholds = set(tariff.above)
-    if isinstance(tiered := getattr(peak, "input_mtok", None), TieredPrices):
-        # A tier that starts one token earlier there is no disagreement about a rate.
-        thresholds |= {t.start for t in tiered.tiers if t.start + 1 not in tariff.above}
+    peak, tariff = genai.peak(model, day), Tariff(price.rates)
+    # A tier that starts one token earlier there is no disagreement about a rate.
+    thresholds = {*tariff.above, *(t for t in genai.thresholds(peak) if t + 1 not in tariff.above)}
     return [
         RateCheck(
             subject=price.place,
@@ -51,26 +37,21 @@ def rate_checks(price: Price, day: date) -> list[RateCheck]:
             agrees=close(ours, theirs),
         )
         for above in sorted(thresholds)
-        for name in _KEYS
-        if (theirs := _rate(peak, name, above)) is not None
+        for name in genai.KEYS
+        if (theirs := genai.rate(peak, name, above)) is not None
     ]
 
 
-def _rate(prices: ModelPrice, name: str, above: int) -> Decimal | None:
-    rate: Decimal | TieredPrices | None = getattr(prices, _KEYS[name], None)
-    if isinstance(rate, TieredPrices):
-        rate = [rate.base, *(tier.price for tier in rate.tiers if tier.start <= above)][-1]
-    return rate.scaleb(-3) if rate and name == "request" else rate
+def tier_factor(price: Price, tier: str, day: date) -> Decimal | None:
+    """Its output rate on a service tier over the standard one, if it lists that tier."""
+    if found := _find(price):
+        contexts = (None, {"service_tier": tier, "speed": tier})
+        usual, own = (genai.rate(genai.peak(found[1], day, c), "output", 0) for c in contexts)
+        if usual and own and own != usual:
+            return own / usual
+    return None
 
 
 def _find(price: Price) -> tuple[str, ModelInfo] | None:
-    """The maker's own listing if it has one, else its copy of OpenRouter's."""
-    name = (price.name or price.model or "").partition("@")[0]
-    author, _, slug = name.rpartition("/")
-    for provider, ref in ((author or None, slug), ("openrouter", name)) if name else ():
-        try:
-            host, model = get_snapshot().find_provider_model(ref, None, provider, None)
-        except LookupError:
-            continue
-        return f"{host.id}: {model.id}", model
-    return None
+    name = "" if price.hourly else (price.listed_as or "").partition("@")[0]
+    return next(genai.listings(name), None)

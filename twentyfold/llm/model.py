@@ -24,6 +24,7 @@ from twentyfold.llm.faults import Fault, blames, clean, fault_in
 from twentyfold.llm.history import sendable
 from twentyfold.llm.payload import as_dict, as_text
 from twentyfold.llm.policy import POLICY
+from twentyfold.llm.service_tier import flex_is_busy, flex_is_not_offered, served_on
 from twentyfold.llm.settings import ModelSettings
 from twentyfold.llm.toolset import Toolset, toolset
 from twentyfold.messages import Message, Request, Role, Tool
@@ -62,6 +63,7 @@ class HttpChat:
         self._credentials = Credentials(settings, place)
         self._wire = WIRES[settings.api]
         self._respelled: Body = {}
+        self._tier = settings.service_tier
         self._has_replied = False
         self._stopped: TrialError | None = None
 
@@ -122,13 +124,19 @@ class HttpChat:
         self._check_not_stopped()
         async with self._endpoint.slot(self._settings.retry.give_up_after):
             self._check_not_stopped()
+            tier = self._tier
             while True:
                 options = self._wire.options(self._settings, with_tools="tools" in body)
+                options |= {"service_tier": tier} if tier else {}
                 options = payload.merged(options, self._respelled | self._settings.extra_body)
                 try:
                     return await self._exchange(options, body, log)
                 except Fault as fault:
-                    if not self._respell(fault, options):
+                    if tier == "flex" and flex_is_not_offered(fault):
+                        tier = self._tier = None
+                    elif tier == "flex" and flex_is_busy(fault):
+                        tier = None
+                    elif not self._respell(fault, options):
                         raise
 
     def _respell(self, fault: Fault, sent: Body) -> bool:
@@ -185,6 +193,7 @@ class HttpChat:
         request.usage = usage = self._wire.usage(counts)
         request.model = as_text(reply.get("model")) or None
         request.provider = as_text(reply.get("provider")) or None
+        request.service_tier = served_on(reply)
         if usage and as_dict(sent.get("cache_control")).get("ttl") == "1h":
             # OpenRouter does not say how long a write lasts; the request does.
             usage.cache_write, usage.cache_write_1h = 0, usage.cache_write + usage.cache_write_1h

@@ -88,6 +88,8 @@ class ModelSettings(AgentOptions):
     parallel_tool_calls: bool = False
     provider: str | list[str] | None = None
     """The only OpenRouter providers that may answer, in order."""
+    service_tier: Literal["flex", "priority"] | None = None
+    """A request that flex cannot take is sent again on the standard tier. It shapes no reply."""
     instructions: str | None = None
     tools: list[str] | None = None
     headers: dict[str, str] = {}
@@ -172,6 +174,10 @@ class ModelSettings(AgentOptions):
                 raise ValueError(f"remove {route} from base_url, and write `api: {api}`")
         if self.api == "anthropic" and self.reasoning_effort == "minimal":
             raise ValueError("this API has no reasoning_effort `minimal`. Use `low` or `none`")
+        if self.service_tier and self.api == "anthropic":
+            raise ValueError("this API cannot be asked for that `service_tier`. Remove it")
+        if self.service_tier and "service_tier" in self.extra_body:
+            raise ValueError("`service_tier` is in `extra_body` too. Keep one")
         if self.auth == "azure_key" and not self.api_key_env:
             raise ValueError("`auth: azure_key` needs `api_key_env`. Add it")
         return self

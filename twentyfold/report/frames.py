@@ -35,6 +35,7 @@ _COLUMNS = {
     "models": _typed("string", "model labels")
     | _RATES
     | _typed("float64", "cost_usd cost_per_success_usd cost_per_dependable_task_usd bill_usd")
+    | _typed("float64", "payable_usd")
     | _typed("boolean", "complete frontier dependable_frontier"),
     "domains": _typed("string", "model domain") | _RATES,
     "tasks": _typed("string", "model task domain")

@@ -190,6 +190,8 @@ def pinned(pins: Pins) -> list[tuple[str, str]]:
 
 
 def agents(metrics: Metrics, pins: Pins) -> Table:
+    payable = [Column("Payable", "usd", "The whole bill after service tiers and discounts.")]
+    payable *= any(model.has_terms for model in metrics.models.values())
     return Table(
         [
             "Model",
@@ -197,6 +199,7 @@ def agents(metrics: Metrics, pins: Pins) -> Table:
             "Answered by",
             Column("Agent cost", "usd", "The agent's tokens at list rates."),
             Column("Whole bill", "usd", "Also the user, the judge and attempts that were rerun."),
+            *payable,
         ],
         [
             [
@@ -205,6 +208,7 @@ def agents(metrics: Metrics, pins: Pins) -> Table:
                 ", ".join(model.answered_by) or None,
                 model.cost_usd,
                 model.bill_usd,
+                *[model.payable_usd] * len(payable),
             ]
             for name, model in wording.ranked(metrics).items()
         ],

@@ -72,10 +72,12 @@ def _tables(metrics: Metrics) -> list[Table]:
         ],
     )
     titles = ("Agent cost", "Per success", "Per dependable task", "Whole bill")
+    payable = [Column("Payable", "usd")] * any(m.has_terms for m in models.values())
     costs = Table(
-        ["Model", *(Column(title, "usd") for title in titles)],
+        ["Model", *(Column(title, "usd") for title in titles), *payable],
         [
             [name, m.cost_usd, m.cost_per_success_usd, m.cost_per_dependable_task_usd, m.bill_usd]
+            + [m.payable_usd] * len(payable)
             for name, m in models.items()
         ],
     )

@@ -46,6 +46,7 @@ LABELS = {
     "scripted": "A script played the agent. It says nothing about any model.",
     "scripted user": "A script played the user, telling facts on cue.",
     "estimated cost": "Tokens are estimated from prompt sizes. Nobody paid for them.",
+    "allocated cost": "An hourly price is shared out by tokens. Nobody billed this amount.",
     "state-only": "Graded on the records alone: rubrics were not judged.",
     "imported": "The trials were run by another harness and taken in from its results file.",
     "served": "The agent ran elsewhere and reached the tasks through the server.",
