@@ -5,8 +5,9 @@ the two results as cards from a shuffled deck, whatever the task's difficulty. U
 over tasks, it can see one task of a small suite break.
 """
 
+from bisect import bisect_left
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 from math import comb
 from typing import NamedTuple
@@ -27,10 +28,41 @@ class DropTest(NamedTuple):
     regressed: bool
 
 
-def gate(checks: Sequence[Sequence[tuple[Count, Count]]]) -> list[DropTest]:
+def gate(
+    checks: Sequence[Sequence[tuple[Count, Count]]], rate: float = FALSE_ALARM_RATE
+) -> list[DropTest]:
     """Judge all of a night's checks, each a list of (before, after), at one shared error rate."""
     p_values = [drop_p_value(pairs) for pairs in checks]
-    return [DropTest(p, p <= FALSE_ALARM_RATE / len(checks)) for p in p_values]
+    return [DropTest(p, p <= rate / len(checks)) for p in p_values]
+
+
+def visible_drop(pairs: Sequence[tuple[Count, Count]], threshold: float) -> float | None:
+    """The smallest drop in pass rate that a check of this size sees about half the time.
+
+    `threshold` is the p-value at which the check trips: the gate's rate over its number of checks.
+    None means too few trials to tell: it would not trip even if every trial failed. The answer is
+    0 when nothing passed before, since then no drop can be missed. The drop is spread over the
+    tasks in proportion to their pass rates, and the second side's passes play no part.
+    """
+    pairs = [(a, b) for a, b in pairs if a.trials and b.trials]
+    if not pairs:
+        return None
+    expected = np.cumsum([0, *(b.trials * a.passed / a.trials for a, b in pairs)])
+    if not expected[-1]:
+        return 0.0
+
+    def is_missed(passes: int) -> bool:
+        dealt = np.diff(np.floor(expected * (passes / expected[-1]) + 0.5)).astype(int).tolist()
+        fallen = [
+            (a, Count(min(new, b.trials), b.trials))
+            for (a, b), new in zip(pairs, dealt, strict=True)
+        ]
+        return drop_p_value(fallen) > threshold
+
+    most_seen = bisect_left(range(int(expected[-1]) + 1), True, key=is_missed) - 1
+    if most_seen < 0:
+        return None
+    return float(expected[-1] - most_seen) / sum(b.trials for _, b in pairs)
 
 
 def cautious_pairs(
@@ -52,12 +84,20 @@ def cautious_pairs(
 
 def drop_p_value(pairs: Sequence[tuple[Count, Count]]) -> float:
     """The chance of so few passes on the second side, or fewer, if nothing changed."""
-    strata = Counter((a.trials, b.trials, a.passed + b.passed) for a, b in pairs)
+    strata = ((a.trials, b.trials, a.passed + b.passed, 0) for a, b in pairs)
+    return chance_of_at_most(sum(b.passed for _, b in pairs), strata)
+
+
+def chance_of_at_most(passes: int, strata: Iterable[tuple[int, int, int, int]]) -> float:
+    """The chance that shuffling leaves the second side with no more than `passes`.
+
+    A stratum is a task's trials on each side, its passes on both, and how many of those must stay
+    on the first side. That is 1 for a task which was run again only because it had passed.
+    """
     total = _Spread(0, np.ones(1))
-    for stratum, tasks in strata.items():
+    for stratum, tasks in Counter(strata).items():
         total = _sum(total, _second_side(*stratum, tasks))
-    observed = sum(b.passed for _, b in pairs)
-    chance = total.chances[: max(0, observed - total.fewest + 1)].sum()
+    chance = total.chances[: max(0, passes - total.fewest + 1)].sum()
     return min(1.0, max(_NEGLIGIBLE, float(chance)))
 
 
@@ -75,12 +115,12 @@ def _sum(a: _Spread, b: _Spread) -> _Spread:
 
 
 @lru_cache(maxsize=4096)
-def _second_side(first: int, second: int, passes: int, tasks: int) -> _Spread:
-    """How many passes the second side holds, over `tasks` tasks with these trials and passes."""
+def _second_side(first: int, second: int, passes: int, kept: int, tasks: int) -> _Spread:
+    """How many passes the second side holds over `tasks` such tasks, if the first keeps `kept`."""
     if tasks > 1:
         halves = (tasks // 2, tasks - tasks // 2)
-        return _sum(*(_second_side(first, second, passes, half) for half in halves))
-    possible = range(max(0, passes - first), min(second, passes) + 1)
-    ways = comb(first + second, passes)
-    chances = [comb(second, held) * comb(first, passes - held) / ways for held in possible]
-    return _Spread(possible.start, np.array(chances))
+        return _sum(*(_second_side(first, second, passes, kept, half) for half in halves))
+    possible = range(max(0, passes - first), min(second, passes - kept) + 1)
+    ways = [comb(second, held) * comb(first, passes - held) for held in possible]
+    total = sum(ways)
+    return _Spread(possible.start, np.array([count / total for count in ways]))

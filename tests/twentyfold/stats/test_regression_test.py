@@ -3,10 +3,9 @@ import itertools
 import pytest
 from scipy import stats
 
-from benchmarks import gate as simulation
 from twentyfold.stats.outcomes import TaskOutcomes
 from twentyfold.stats.rates import Count
-from twentyfold.stats.regression_test import cautious_pairs, drop_p_value, gate
+from twentyfold.stats.regression_test import cautious_pairs, drop_p_value, gate, visible_drop
 
 
 def night(*tasks, stop_on_failure=False):
@@ -73,6 +72,16 @@ def test_a_nights_checks_share_one_error_rate():
     assert not gate([borderline, []])[0].regressed
 
 
-def test_at_full_size_false_alarms_are_rare_and_a_three_point_drop_is_caught():
-    assert simulation.false_alarm_rate("like the published", nights=100) <= 0.01
-    assert simulation.catch_rate("any difficulty", simulation.spread_evenly, drops=100) >= 0.9
+def test_a_check_knows_the_smallest_drop_that_it_can_see():
+    def sees(*tasks, after):
+        return visible_drop([(task, Count(0, after)) for task in tasks], 0.005)
+
+    assert sees(Count(3, 3), after=3) is None  # 0/3 has a chance of 1 in 20.
+    assert sees(Count(5, 5), after=5) == 1
+    assert sees(Count(20, 20), after=20) == pytest.approx(0.35)
+    assert trips(night("P" * 20), night("P" * 13 + "F" * 7))
+    assert not trips(night("P" * 20), night("P" * 14 + "F" * 6))
+    # 2.58 standard errors of a difference between two halves of 10,140 trials.
+    assert sees(*[Count(10, 20)] * 507, after=20) == pytest.approx(0.018, abs=0.001)
+    assert sees(Count(0, 20), after=20) == 0
+    assert sees(after=20) is None
