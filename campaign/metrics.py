@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import get_args
 
 from twentyfold.campaign.canonical import differs_from_published, not_canonical_because
+from twentyfold.campaign.reply_notes import reply_warnings
 from twentyfold.metrics import Metrics, ModelMetrics
 from twentyfold.pins import Pins
 from twentyfold.pricing.cost import Totals, totals
@@ -113,6 +114,7 @@ def _model_metrics(
             f"the answering model or provider changed during the run: "
             f"{', '.join(model.answered_by)}."
         )
+    model.warnings += reply_warnings(files.usage())
     if model.not_run and model.trials:
         model.warnings.append("pass@1 and costs cover only the trials attempted so far.")
     model.labels = _labels(pins, name, cost, complete=model.complete)

@@ -15,6 +15,7 @@ class Billing(Enum):
     COUNTED = ""
     REFUSED = "a refused request costs nothing"
     UNANSWERED = "leaves out requests that got no answer, which the provider may have billed"
+    UNPARSED = "leaves out calls that the server refused as malformed, which it may have billed"
     NO_USAGE = "a reply came without token usage"
 
 
@@ -23,6 +24,7 @@ _WITHOUT_USAGE = {
     ErrorKind.EMPTY_REPLY: Billing.NO_USAGE,
     ErrorKind.MALFORMED_CALL: Billing.NO_USAGE,
     ErrorKind.NO_ANSWER: Billing.UNANSWERED,
+    ErrorKind.FILTERED_REPLY: Billing.UNANSWERED,
     ErrorKind.INTERRUPTED: Billing.UNANSWERED,
 }
 
@@ -50,6 +52,8 @@ def billing(request: Request) -> Billing:
     # Some gateways fill in zeros for usage they do not have, and no real request is empty.
     if usage and (usage.input or usage.output or usage.prompt or usage.reasoning):
         return Billing.COUNTED
+    if request.trouble is ErrorKind.MALFORMED_CALL and request.status:
+        return Billing.UNPARSED
     return _WITHOUT_USAGE.get(request.trouble, Billing.REFUSED)
 
 
@@ -89,7 +93,7 @@ class Pricer:
                 by_tier.setdefault(tariff.tier(sum(row[:4])), []).append(row)
             elif kind is Billing.NO_USAGE:
                 return None, [f"cost unknown, {kind.value}"]
-            elif kind is Billing.UNANSWERED:
+            elif kind in (Billing.UNANSWERED, Billing.UNPARSED):
                 notes.append(kind.value)
         usd = Decimal(0)
         for tier, rows in sorted(by_tier.items()):

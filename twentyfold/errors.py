@@ -22,6 +22,7 @@ class ErrorKind(StrEnum):
     MODEL_OUTAGE = "model_outage"
     NO_ANSWER = "no_answer"
     REQUEST_REFUSED = "request_refused"
+    FILTERED_REPLY = "filtered_reply"
     WRONG_KEY = "wrong_key"
     UNKNOWN_MODEL = "unknown_model"
     EMPTY_WALLET = "empty_wallet"

@@ -75,6 +75,10 @@ class Request(Record):
     """A scripted model's usage, estimated from the size of the prompt. Nobody pays it."""
     service_tier: str | None = when_used(None)
     """The tier that the provider says it served this on, unless that is the standard one."""
+    status: int | None = when_used(None)
+    """The HTTP status, if the server refused the request or failed."""
+    notes: tuple[str, ...] = when_used(())
+    """What was odd about the reply, in words that follow "the reply"."""
 
 
 class Chat(Protocol):

@@ -7,46 +7,22 @@ from collections.abc import Iterable, Mapping
 from email.utils import mktime_tz, parsedate_tz
 
 from twentyfold.errors import ErrorKind, TrialError
-from twentyfold.llm.payload import as_dict, as_dicts, as_text, dumps
+from twentyfold.llm import wordings
+from twentyfold.llm.payload import as_dict, as_dicts, as_text
 from twentyfold.llm.policy import POLICY
 from twentyfold.schema import Json
 from twentyfold.secrets import redact
 
-
-def _any_of(*phrases: str) -> re.Pattern[str]:
-    return re.compile("|".join(phrases), re.I)
-
-
-_WALLET = _any_of(
-    "insufficient_quota",
-    "credit_balance_exhausted",
-    r"(spend|usage)\w{0,30}_limit_(exceeded|reached)",
-    "billing_(error|hard_limit_reached|not_active)",
-    "credit balance is too low",
-    "specified (workspace )?API usage limits",
-    "key limit exceeded",
-)
-_OVERFLOW = _any_of(
-    "context_length_exceeded",
-    "exceed_context_size_error",
-    "(prompt|input) is too long",
-    "maximum (context|prompt|model) length",
-    r"exceeds? (the )?(model's |available )?context (window|limit|size|length)",
-    "input token count .{0,30}exceeds the maximum",
-)
-_KEY = _any_of("invalid_api_key", "API_KEY_INVALID", "API key (not valid|expired)", "valid API key")
-_MODEL = _any_of(
-    "model_not_found",
-    "DeploymentNotFound",
-    "not a valid model",
-    "(invalid|unknown) model",
-    "model not exist",
-    r"model \S+ (does not exist|not found)",
-)
-_BAD_CALL = _any_of("tool_use_failed", "Failed to parse input at pos")
-_NO_TOOLS = _any_of("enable-auto-tool-choice", "not support tool", "requires --jinja")
 _ECHOED_KEY = re.compile(r"[\w-]{0,40}\*{3,}[\w-]*|\bsk-[\w-]{16,}")
-_STATUS_OF_NAME = {"rate_limit_exceeded": 429, "rate_limit_error": 429, "invalid_prompt": 400}
+_ECHOES = ("input", "flagged_input", "failed_generation")
+_STATUS_OF_NAME = {
+    "rate_limit_exceeded": 429,
+    "rate_limit_error": 429,
+    "insufficient_quota": 402,
+    "invalid_prompt": 400,
+    "invalid_request_error": 400,
+    "data_residency_mismatch": 400,
+}
 
 
 class Fault(TrialError):
@@ -55,6 +31,10 @@ class Fault(TrialError):
     def __init__(self, kind: ErrorKind, message: str, *, retry: bool | None = None) -> None:
         super().__init__(kind, message)
         self.retry = POLICY[kind].retry if retry is None else retry
+
+
+class Filtered(Fault):
+    """A provider's filter objected to this conversation, which says nothing of any other."""
 
 
 def clean(text: str) -> str:
@@ -74,54 +54,88 @@ def fault_in(status: int, headers: Mapping[str, str], body: Json, content: bytes
             ErrorKind.WRONG_SETTING, f"{said}: redirects to {where}, and keys do not follow"
         )
     if status < 300:
-        if body.get("stop_reason") == "model_context_window_exceeded":
-            return Fault(ErrorKind.CONTEXT_OVERFLOW, "the reply filled the context window")
         for choice in as_dicts(body.get("choices"))[:1]:
-            broken = choice.get("finish_reason") in ("error", "insufficient_system_resource")
-            error = error or choice.get("error") or (broken and "the reply broke off")
+            error = error or choice.get("error")
+            if error and wordings.BAD_CALL.search(as_text(choice.get("native_finish_reason"))):
+                return None  # The finish reason says more than the error that goes with it.
         if not error:
             return None
         code = as_dict(error).get("code") or as_dict(error).get("type")
         status = int(str(code)) if re.fullmatch(r"[45]\d\d", str(code)) else 500
+        status = 400 if status == 500 and wordings.FILTER.search(str(code)) else status
         status = _STATUS_OF_NAME.get(str(code), status)
     detail = as_dict(error) or body
     words = as_text(error) or as_text(detail.get("message")) or content.decode("utf-8", "replace")
     upstream = as_text(as_dict(detail.get("metadata")).get("raw"))
-    kind = _kind(status, f"{dumps(detail).decode()[:5000]} {words[:5000]}")
+    text = _own_words(detail) if detail else words[:5000]
+    text = f"{as_text(error)[:5000]} {text}"
+    kind = _kind(status, text, waits=retry_after(headers) > 0)
     advice = {"true": True, "false": False}.get(headers.get("x-should-retry", ""))
     open_to_advice = POLICY[kind].retry or kind is ErrorKind.REQUEST_REFUSED
     message = f"{said}: {clean(f'{words} {upstream}') or 'no explanation'}"
-    return Fault(kind, message, retry=advice if open_to_advice else None)
+    filtered = kind is ErrorKind.REQUEST_REFUSED and wordings.FILTER.search(text)
+    return (Filtered if filtered else Fault)(
+        kind, message, retry=advice if open_to_advice else None
+    )
 
 
-def _kind(status: int, text: str) -> ErrorKind:
-    if _BAD_CALL.search(text):  # First, as these quote the model, which may have said anything.
+def _own_words(detail: Json) -> str:
+    """An error's texts and codes, without the parts that repeat the conversation."""
+    if isinstance(detail, dict):
+        detail = [value for name, value in detail.items() if name not in _ECHOES]
+    if isinstance(detail, list):
+        return '" "'.join(map(_own_words, detail[:20]))[:10_000]
+    return str(detail).partition("'input': ")[0][:5000]  # vLLM prints its validator's findings.
+
+
+def _kind(status: int, text: str, *, waits: bool) -> ErrorKind:
+    # These two come first, as they may quote the model, which may have said anything.
+    if wordings.BAD_CALL.search(text):
         return ErrorKind.MALFORMED_CALL
-    if status == 402 or (status < 500 and _WALLET.search(text)):
+    if status in (400, 403, 422, 451) and wordings.FILTER.search(text):
+        return ErrorKind.REQUEST_REFUSED
+    if status == 402 and (waits or wordings.CREDIT_HELD.search(text)):
+        return ErrorKind.RATE_LIMIT
+    if status == 402 or (status < 500 and wordings.NO_CREDIT.search(text)):
         return ErrorKind.EMPTY_WALLET
     if status == 429:
         return ErrorKind.RATE_LIMIT
-    if _OVERFLOW.search(text):
+    if status == 413 and wordings.PER_MINUTE.search(text):
+        return ErrorKind.REQUEST_REFUSED  # The account's limit is at fault, not the window.
+    if status == 413 or wordings.OVERFLOW.search(text):
         return ErrorKind.CONTEXT_OVERFLOW
-    if status in (408, 409) or status >= 500:
+    if status in (408, 409, 424, 498, 499) or status >= 500:
         return ErrorKind.MODEL_OUTAGE
-    if _MODEL.search(text) or status == 404:
+    if wordings.NO_MODEL.search(text) or status == 404:
         return ErrorKind.UNKNOWN_MODEL
-    moderated = re.search("flagged|moderation|guardrail", text, re.I)
-    if status == 401 or _KEY.search(text) or (status == 403 and not moderated):
+    if status in (401, 403) or wordings.WRONG_KEY.search(text):
         return ErrorKind.WRONG_KEY
-    if status in (405, 407) or _NO_TOOLS.search(text):
+    if status in (405, 407) or wordings.NO_TOOLS.search(text):
         return ErrorKind.WRONG_SETTING
     return ErrorKind.REQUEST_REFUSED
 
 
-def blames(fault: Fault, fields: Iterable[str]) -> bool:
-    """Whether a refusal is about one of these fields, and not about the conversation."""
-    if fault.kind is not ErrorKind.REQUEST_REFUSED or fault.retry:
+def blames_settings(fault: Fault, fields: Iterable[str], *, opening: bool) -> bool:
+    """Whether a refusal by a model that has never replied would meet every trial.
+
+    In the middle of a conversation, which is where a continued trial begins, it must name a field.
+    """
+    if fault.kind is not ErrorKind.REQUEST_REFUSED or fault.retry or isinstance(fault, Filtered):
         return False
-    if re.search(r"(messages|input|tools)[.\[]\d|schema", fault.message):
+    if opening:
+        return True
+    if re.search(r"(messages|input)[.\[]\d", fault.message):
         return False
     return any(re.search(rf"\b{re.escape(name)}\b", fault.message, re.I) for name in fields)
+
+
+def blames_output_limit(fault: Fault, limit: int | None) -> bool:
+    """Whether an overflow comes of the output limit, as that takes over half of the window."""
+    window = wordings.WINDOW_SIZE.search(fault.message)
+    if fault.kind is not ErrorKind.CONTEXT_OVERFLOW or not limit or not window:
+        return False
+    others = fault.message[: window.start(1)] + fault.message[window.end(1) :]
+    return 2 * limit > int(window[1]) and bool(re.search(rf"\b{limit}\b", others))
 
 
 def retry_after(headers: Mapping[str, str]) -> float:

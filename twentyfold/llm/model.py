@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Sequence
-from decimal import Decimal
 
 import httpx
 from tenacity import (
@@ -14,34 +13,43 @@ from tenacity import (
 )
 
 from twentyfold.errors import ErrorKind, TrialError
-from twentyfold.llm import payload
+from twentyfold.llm import payload, replies
 from twentyfold.llm.apis import WIRES
-from twentyfold.llm.apis.common import RENAMED, Body
+from twentyfold.llm.apis.common import Body
 from twentyfold.llm.connections import Connections
 from twentyfold.llm.credentials import Credentials
+from twentyfold.llm.dialects import makers_of
 from twentyfold.llm.endpoint import Endpoint
-from twentyfold.llm.faults import Fault, blames, clean, fault_in
+from twentyfold.llm.faults import (
+    Fault,
+    Filtered,
+    blames_output_limit,
+    blames_settings,
+    clean,
+    fault_in,
+)
 from twentyfold.llm.history import sendable
-from twentyfold.llm.payload import as_dict, as_text
+from twentyfold.llm.payload import as_dict, as_dicts
 from twentyfold.llm.policy import POLICY
-from twentyfold.llm.service_tier import flex_is_busy, flex_is_not_offered, served_on
+from twentyfold.llm.service_tier import flex_is_busy, flex_is_not_offered
 from twentyfold.llm.settings import ModelSettings
 from twentyfold.llm.toolset import Toolset, toolset
 from twentyfold.messages import Message, Request, Role, Tool
 
 ATTEMPTS_WHEN_UNREACHABLE = 3
+TRIES_FOR_WORDS = 3
+"""How often the user or the judge is asked when its reply cannot be used."""
 WAYS_OUT = {
     ErrorKind.WRONG_KEY: "Check `api_key_env` and the key in it.",
     ErrorKind.UNKNOWN_MODEL: "Check `model`, `base_url` and `api`.",
     ErrorKind.EMPTY_WALLET: "Add credit or raise the account's limit, then run again.",
-    ErrorKind.WRONG_SETTING: "Change that setting; null leaves one out.",
+    ErrorKind.WRONG_SETTING: "Change the model's settings to fit; null leaves one out.",
     ErrorKind.UNREACHABLE: "Check `base_url`, and that the server is running.",
 }
 
 
 def toolset_for(settings: ModelSettings, tools: Sequence[Tool]) -> Toolset:
-    gemini = settings.host.endswith("googleapis.com") or "gemini" in settings.model
-    return toolset(tools, WIRES[settings.api].tool, gemini=gemini)
+    return toolset(tools, WIRES[settings.api].tool, makers_of(settings))
 
 
 class HttpChat:
@@ -71,9 +79,32 @@ class HttpChat:
         self, messages: Sequence[Message], tools: Sequence[Tool], log: list[Request]
     ) -> Message:
         offered = toolset_for(self._settings, tools)
-        body = self._wire.conversation(*sendable(messages))
+        written = [replies.as_written(self._wire, message) for message in messages]
+        body = self._wire.conversation(*sendable(written))
         if tools:
             body["tools"] = offered.encoded
+        tries = 0
+        while True:
+            try:
+                return replies.message_of(self._wire, await self._answer(body, log), offered)
+            except Fault as fault:
+                goes_on, tries = POLICY[fault.kind].goes_on, tries + 1
+                if goes_on and self._role != "user":
+                    # Without `raw`, the server kept the bad call to itself.
+                    raw = fault.raw if isinstance(fault, replies.Flawed) else None
+                    return (
+                        replies.message_of(self._wire, raw, offered)
+                        if raw
+                        else Message(role="assistant")
+                    )
+                # The agent is never asked twice. The others are only there to serve its trial.
+                if self._role == "agent" or not (goes_on or isinstance(fault, Filtered)):
+                    raise self._error(fault) from None
+                if tries >= TRIES_FOR_WORDS:
+                    kind = ErrorKind.BROKEN_USER if goes_on else fault.kind
+                    raise self._error(Fault(kind, f"asked {tries} times, and {fault}")) from None
+
+    async def _answer(self, body: Body, log: list[Request]) -> Body:
         answers = self._endpoint.answers
         # Half of each wait is fixed and half is random, so that retries spread out.
         half = self._settings.retry.first_wait / 2, self._settings.retry.max_wait / 2
@@ -87,14 +118,10 @@ class HttpChat:
         try:
             raw: Body = await retrying(self._attempt, body, log)
         except Fault as fault:
-            if fault.kind is ErrorKind.MALFORMED_CALL:
-                return Message(role="assistant")  # The server kept the bad call to itself.
             if fault.retry and self._endpoint.answers == answers:
                 self._endpoint.down = fault
-            raise self._error(fault) from None
-        if offered.real_names:
-            raw[RENAMED] = offered.real_names
-        return self._wire.message(raw)
+            raise
+        return raw
 
     def _error(self, fault: Fault) -> TrialError:
         said = f"{self._place}: {self._settings.model} at {self._settings.base_url}: {fault}"
@@ -163,42 +190,44 @@ class HttpChat:
             response = await self._endpoint.post(
                 self._connections, self._url, headers, content, self._settings.timeout
             )
-            reply = payload.loads(response.content)
-            self._account(request, as_dict(reply), options)
-            raw = self._read(response, reply, options)
+            raw = self._read(response, request, options, body)
         except Fault as fault:
-            request.trouble = fault.kind
+            # An empty reply is still a reply, which must say what it cost.
+            request.trouble = None if fault.kind is ErrorKind.EMPTY_REPLY else fault.kind
+            if fault.kind is ErrorKind.MALFORMED_CALL:
+                request.notes += (replies.UNREAD_CALL,)
             if not POLICY[fault.kind].retry:
                 self._endpoint.answered()
             raise
         request.trouble = None
-        self._has_replied = True
         self._endpoint.answered()
         return raw
 
-    def _read(self, response: httpx.Response, reply: object, options: Body) -> Body:
-        if fault := fault_in(response.status_code, response.headers, reply, response.content):
-            if not self._has_replied and blames(fault, options.keys() - {"model"}):
-                raise Fault(ErrorKind.WRONG_SETTING, fault.message)
-            raise fault
-        if raw := self._wire.raw(as_dict(reply)):
+    def _read(self, response: httpx.Response, request: Request, options: Body, body: Body) -> Body:
+        status, given = response.status_code, payload.loads(response.content)
+        reply, wire = as_dict(given), self._wire
+        request.status = status if status >= 300 else None
+        replies.account(wire, request, reply, options)
+        if fault := fault_in(status, response.headers, given, response.content):
+            raise self._blamed(fault, options, body)
+        ending = replies.check_ending(wire, request, reply)
+        if raw := wire.raw(reply):
+            self._has_replied = True
+            replies.check_content(wire, request, raw, ending)
             return raw
         problem = f"not a reply of the `{self._settings.api}` API: {clean(response.text)[:100]!r}"
         if not self._has_replied and "html" in response.headers.get("content-type", ""):
             raise Fault(ErrorKind.UNKNOWN_MODEL, problem)
         raise Fault(ErrorKind.NO_ANSWER, problem)
 
-    def _account(self, request: Request, reply: Body, sent: Body) -> None:
-        counts = as_dict(reply.get("usage"))
-        request.usage = usage = self._wire.usage(counts)
-        request.model = as_text(reply.get("model")) or None
-        request.provider = as_text(reply.get("provider")) or None
-        request.service_tier = served_on(reply)
-        if usage and as_dict(sent.get("cache_control")).get("ttl") == "1h":
-            # OpenRouter does not say how long a write lasts; the request does.
-            usage.cache_write, usage.cache_write_1h = 0, usage.cache_write + usage.cache_write_1h
-        # With the user's own provider key, OpenRouter's `cost` is only its fee.
-        upstream = as_dict(counts.get("cost_details")).get("upstream_inference_cost")
-        bills = [counts.get("cost"), upstream if counts.get("is_byok") else 0]
-        if all(isinstance(bill, int | float) and not isinstance(bill, bool) for bill in bills):
-            request.billed_usd = sum((Decimal(str(bill)) for bill in bills), Decimal())
+    def _blamed(self, fault: Fault, options: Body, body: Body) -> Fault:
+        """A refusal as a wrong setting, where that is its cause."""
+        if blames_output_limit(fault, self._settings.max_output_tokens):
+            said = f"`max_output_tokens` takes over half of the model's window. {fault}"
+            return Fault(ErrorKind.WRONG_SETTING, said)
+        turns = as_dicts(body.get("messages") or body.get("input"))
+        opening = all(turn.get("role") in ("system", "user") for turn in turns)
+        fields = options.keys() - {"model"}
+        if not self._has_replied and blames_settings(fault, fields, opening=opening):
+            return Fault(ErrorKind.WRONG_SETTING, fault.message)
+        return fault

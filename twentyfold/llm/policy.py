@@ -26,6 +26,7 @@ POLICY: dict[ErrorKind, Rule] = {
     ErrorKind.MODEL_OUTAGE: Rule(retry=True),
     ErrorKind.NO_ANSWER: Rule(retry=True),
     ErrorKind.REQUEST_REFUSED: Rule(),
+    ErrorKind.FILTERED_REPLY: Rule(),
     ErrorKind.WRONG_KEY: Rule(stops_model=True),
     ErrorKind.UNKNOWN_MODEL: Rule(stops_model=True),
     ErrorKind.EMPTY_WALLET: Rule(stops_model=True),

@@ -7,17 +7,23 @@ from dataclasses import dataclass
 
 import orjson
 
+from twentyfold.llm.arguments import ArgumentNames
+from twentyfold.llm.dialects import Maker, Schema, adapt
 from twentyfold.llm.payload import as_dict, as_dicts, dumps
 from twentyfold.messages import Tool
 from twentyfold.schema import Json
 
-Schema = dict[str, Json]
 Encoder = Callable[[str, str, Schema], Json]
 
 _NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")
 _UNIONS = ("allOf", "anyOf", "oneOf")
 _NOT_AT_THE_TOP = ("enum", "const", "not")
-_NOT_FOR_GEMINI = ("$schema", "examples", "exclusiveMinimum", "exclusiveMaximum", "multipleOf")
+_NAMED_SCHEMAS = ("properties", "patternProperties", "dependentSchemas", "$defs", "definitions")
+_INNER_SCHEMAS = (
+    *_UNIONS,
+    *("items", "prefixItems", "contains", "additionalProperties", "propertyNames"),
+    *("not", "if", "then", "else"),
+)
 _CACHE_SIZE = 1024
 
 
@@ -28,6 +34,8 @@ class Toolset:
     encoded: orjson.Fragment
     real_names: dict[str, str]
     """For tools that were renamed."""
+    arguments: dict[str, ArgumentNames]
+    """For tools whose arguments were renamed, by the tool's real name."""
     notes: tuple[str, ...]
 
 
@@ -41,27 +49,32 @@ def wire_name(name: str) -> str:
     return f"{re.sub(r'[^A-Za-z0-9_-]', '_', name[:57])}_{mark}"
 
 
-def toolset(tools: Sequence[Tool], encode: Encoder, *, gemini: bool) -> Toolset:
+def toolset(tools: Sequence[Tool], encode: Encoder, makers: frozenset[Maker]) -> Toolset:
     """Cached, as every request of every trial of a task sends the same tools."""
-    key = (encode, gemini, *map(id, tools))
-    found = _cache.pop(key, None) or _build(tools, encode, gemini)
+    key = (encode, makers, *map(id, tools))
+    found = _cache.pop(key, None) or _build(tools, encode, makers)
     _cache[key] = found
     if len(_cache) > _CACHE_SIZE:
         del _cache[next(iter(_cache))]
     return found
 
 
-def _build(tools: Sequence[Tool], encode: Encoder, gemini: bool) -> Toolset:
-    encoded, real_names, notes = [], {}, []
+def _build(tools: Sequence[Tool], encode: Encoder, makers: frozenset[Maker]) -> Toolset:
+    encoded, real_names, arguments, notes = [], {}, {}, []
     for tool in tools:
         changes: list[str] = []
         if (name := wire_name(tool.name)) != tool.name:
             real_names[name] = tool.name
             changes.append(f"sent under the name {name}")
-        schema = _adapted(_as_object(tool.parameters, changes), gemini, changes)
+        names = ArgumentNames()
+        schema = _adapted(_as_object(tool.parameters, changes), makers, names, changes, top=True)
+        if names.top or names.inner:
+            arguments[tool.name] = names
         encoded.append(encode(name, tool.description, schema))
         notes += [f"Tool {tool.name}: {change}." for change in dict.fromkeys(changes)]
-    return Toolset(tuple(tools), orjson.Fragment(dumps(encoded)), real_names, tuple(notes))
+    return Toolset(
+        tuple(tools), orjson.Fragment(dumps(encoded)), real_names, arguments, tuple(notes)
+    )
 
 
 def _as_object(schema: Schema, changes: list[str]) -> Schema:
@@ -101,24 +114,30 @@ def _resolved(branch: Schema, root: Schema) -> Schema:
     return root
 
 
-def _adapted(schema: Json, gemini: bool, changes: list[str]) -> Json:
+def _adapted(
+    schema: Json,
+    makers: frozenset[Maker],
+    names: ArgumentNames,
+    changes: list[str],
+    *,
+    top: bool = False,
+) -> Json:
+    def inner(part: Json) -> Json:
+        return _adapted(part, makers, names, changes)
+
     if isinstance(schema, list):
-        return [_adapted(inner, gemini, changes) for inner in schema]
+        return [inner(part) for part in schema]
     if not isinstance(schema, dict):
         return schema
-    result: Schema = {}
+    result: Schema = dict(schema)
     for keyword, value in schema.items():
-        if keyword in ("properties", "$defs", "definitions"):
-            result[keyword] = {k: _adapted(v, gemini, changes) for k, v in as_dict(value).items()}
-        elif keyword in ("items", "prefixItems", "additionalProperties", *_UNIONS):
-            result[keyword] = _adapted(value, gemini, changes)
-        elif gemini and keyword in _NOT_FOR_GEMINI:
-            changes.append(f"removed {keyword}")
-        elif gemini and keyword == "const":
-            result["enum"] = [value]
-            changes.append("wrote const as enum")
-        else:
-            result[keyword] = value
+        if keyword in _NAMED_SCHEMAS:
+            result[keyword] = {name: inner(part) for name, part in as_dict(value).items()}
+        elif keyword in _INNER_SCHEMAS:
+            result[keyword] = inner(value)
+    adapt(result, makers, changes)
+    if "anthropic" in makers:
+        names.rename(result, changes, top=top)
     kind = result.get("type")
     if "items" not in result and "array" in (kind if isinstance(kind, list) else [kind]):
         result["items"] = {}

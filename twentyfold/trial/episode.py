@@ -54,6 +54,8 @@ class Episode:
         self._rules = conditions.rules
         self.messages.extend(self._rules.opening(baseline))
         self.ended: End | None = None
+        self.redacts = True
+        """A tool may quote a key that its server was given. Only replay turns this off."""
         self._task = task
         self._session = session
         self._user = conditions.user
@@ -121,7 +123,8 @@ class Episode:
         arguments = parse_arguments(call)
         if arguments is None:
             return ToolResult("Error: the arguments are not a JSON object. Nothing ran.", True)
-        return await self._session.call(call.name, arguments)
+        result = await self._session.call(call.name, arguments)
+        return ToolResult(redact(result.text), result.is_error) if self.redacts else result
 
 
 def parse_arguments(call: ToolCall) -> dict[str, object] | None:

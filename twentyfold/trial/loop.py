@@ -1,12 +1,18 @@
 """One trial, from a fresh session to its record."""
 
-from typing import Protocol
+from typing import Protocol, cast
 
 from twentyfold.errors import BadInput, CheckFailed, ErrorKind, TrialError
+from twentyfold.llm.policy import POLICY
 from twentyfold.messages import Chat, Message
 from twentyfold.suite import Baseline, Suite, Task
 from twentyfold.trial.episode import Conditions, Episode, open_episode, record_failure
-from twentyfold.trial.record import Trial
+from twentyfold.trial.record import End, Trial
+
+_TOO_SMALL = (
+    "The agent had said nothing yet, so the window is too small for the task's own prompt. "
+    "Lower `max_output_tokens`, or give the server a larger window."
+)
 
 
 class Agent(Protocol):
@@ -23,15 +29,18 @@ class ChatAgent:
 
     async def play(self, episode: Episode) -> None:
         system = [Message(role="system", text=text) for text in episode.system]
+        opening = len(episode.messages)
         while not episode.ended:
             try:
                 reply = await self._chat.reply(
                     system + episode.messages, episode.tools, episode.trial.requests
                 )
             except TrialError as error:
-                if error.kind is not ErrorKind.CONTEXT_OVERFLOW:
+                if not POLICY[error.kind].graded:
                     raise
-                episode.ended = "context_overflow"
+                if error.kind is ErrorKind.CONTEXT_OVERFLOW and len(episode.messages) == opening:
+                    raise TrialError(ErrorKind.WRONG_SETTING, f"{error} {_TOO_SMALL}") from None
+                episode.ended = cast(End, error.kind.value)
             else:
                 await episode.step(reply)
 
@@ -49,4 +58,6 @@ async def run_trial(
         # A session that fails to close has not spoiled a trial whose state was already read.
         if trial.end == "error":
             record_failure(trial, error)
+    odd = [f"A reply of the {r.role} {note}." for r in trial.requests for note in r.notes]
+    trial.notes = [*trial.notes, *(note for note in dict.fromkeys(odd) if note not in trial.notes)]
     return trial

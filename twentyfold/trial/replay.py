@@ -9,6 +9,7 @@ from twentyfold import delta
 from twentyfold.llm.client import parse_raw
 from twentyfold.messages import Message, Request
 from twentyfold.schema import Json
+from twentyfold.secrets import redact
 from twentyfold.suite import Baseline, Suite, Task
 from twentyfold.trial.episode import Conditions, Episode
 from twentyfold.trial.loop import run_trial
@@ -33,6 +34,9 @@ class _RecordedAgent:
     follow_ids: bool
 
     async def play(self, episode: Episode) -> None:
+        # Release 0.1.0 left keys in tool results, and its trials replay as they were played.
+        told = (message.text for message in self.stored.messages if message.role == "tool")
+        episode.redacts = all(redact(text) == text for text in told)
         renamed: dict[str, str] = {}
         for position, message in enumerate(self.stored.messages):
             if message.role != "assistant" or message.direct or episode.ended:

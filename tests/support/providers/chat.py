@@ -27,6 +27,11 @@ def read(seen):
     body = seen.body
     require(body.get("tools") != [], "tools: empty array")
     require("tools" in body or "parallel_tool_calls" not in body, "parallel_tool_calls: no tools")
+    reasons = body.get("reasoning_effort", "none") != "none"
+    refused = "tools" in body and reasons and body["model"].startswith("gpt-5.")
+    require(
+        not refused, "Function tools with reasoning_effort are not supported. Use /v1/responses"
+    )
     seen.tools = {t["function"]["name"]: t["function"]["parameters"] for t in body.get("tools", [])}
     for index, message in enumerate(body["messages"]):
         if message["role"] == "system":

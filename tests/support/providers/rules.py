@@ -2,20 +2,24 @@
 
 import json
 import re
+from functools import cache
+
+from jsonschema import Draft202012Validator
 
 from tests.support.providers.exchange import require
 
 NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")
+ANTHROPIC_KEY = re.compile(r"[a-zA-Z0-9_.-]{1,64}")
+LOOKAROUND = re.compile(r"(?<![\\\[])\(\?<?[=!]")
 
 
 def check(seen, reasoning_at):
+    model = seen.body["model"]
+    anthropic = seen.api == "anthropic" or "claude" in model
+    openai = seen.api == "responses" or "gpt" in model
     for name, schema in seen.tools.items():
         require(NAME.fullmatch(name), f"tools.0.name: {name!r} does not match the pattern")
-        require(schema.get("type") == "object", "invalid schema: the type must be object")
-        require("properties" in schema, "invalid schema: object schema missing properties")
-        banned = schema.keys() & {"anyOf", "oneOf", "allOf", "enum", "not"}
-        require(not banned, f"invalid schema: {banned} at the top level")
-        _check_arrays(schema)
+        _check_schema(json.dumps(schema), anthropic, openai)
     require(seen.turns and seen.turns[0].role == "user", "messages.0: must be the user's")
     require(seen.turns[-1].role != "assistant", "messages.1: this model takes no prefill")
     ids, owed = set(), set()
@@ -45,10 +49,43 @@ def _is_object(arguments):
         return False
 
 
-def _check_arrays(schema):
-    if isinstance(schema, dict):
-        lacks = schema.get("type") == "array" and "items" not in schema
+@cache  # Every request repeats its tools.
+def _check_schema(text, anthropic, openai):
+    schema = json.loads(text)
+    require(schema.get("type") == "object", "invalid schema: the type must be object")
+    require("properties" in schema, "invalid schema: object schema missing properties")
+    banned = schema.keys() & {"anyOf", "oneOf", "allOf", "enum", "not"}
+    require(not banned, f"invalid schema: {banned} at the top level")
+    if anthropic or openai:
+        valid = Draft202012Validator(Draft202012Validator.META_SCHEMA).is_valid(schema)
+        require(valid, "tools.0: JSON schema is invalid. It must match draft 2020-12")
+    for node in _nodes(schema):
+        lacks = node.get("type") == "array" and "items" not in node
         require(not lacks, "invalid schema: array schema missing items")
-        schema = list(schema.values())
-    for inner in schema if isinstance(schema, list) else []:
-        _check_arrays(inner)
+        if anthropic:
+            for key in [*node.get("properties", ()), *node.get("required", ())]:
+                problem = f"Property keys should match pattern '^{ANTHROPIC_KEY.pattern}$'"
+                require(ANTHROPIC_KEY.fullmatch(key), f"tools.0.input_schema.properties: {problem}")
+        if openai and "pattern" in node:
+            _check_pattern(node["pattern"])
+
+
+def _check_pattern(pattern):
+    require(not LOOKAROUND.search(pattern), "invalid schema: regex lookaround is not supported")
+    try:
+        re.compile(pattern)
+    except re.error:
+        require(False, f"invalid schema: {pattern!r} is not a 'regex'")
+
+
+def _nodes(schema):
+    if isinstance(schema, list):
+        for inner in schema:
+            yield from _nodes(inner)
+    elif isinstance(schema, dict):
+        yield schema
+        for keyword, inner in schema.items():
+            if keyword in ("properties", "$defs"):
+                yield from _nodes(list(inner.values()))
+            elif keyword not in ("default", "examples", "enum", "const"):
+                yield from _nodes(inner)

@@ -1,9 +1,10 @@
 """Anthropic's Messages API."""
 
-from twentyfold.llm.apis.common import CACHE, Body, assistant, present, routing
+from twentyfold.llm.apis.common import CACHE, Body, assistant, present, routing, stored
 from twentyfold.llm.history import EMPTY, SentCall, Turn
-from twentyfold.llm.payload import as_count, as_dict, as_dicts, as_text
+from twentyfold.llm.payload import as_dict, as_dicts, as_text
 from twentyfold.llm.settings import ModelSettings
+from twentyfold.llm.usage import Counts
 from twentyfold.messages import Message, Usage
 
 DEFAULT_OUTPUT_TOKENS = 4096
@@ -68,7 +69,7 @@ def _call(call: SentCall) -> Body:
 def raw(reply: Body) -> Body | None:
     if not isinstance(reply.get("content"), list):
         return None
-    return {"content": reply["content"], "stop_reason": reply.get("stop_reason")}
+    return stored(content=reply["content"], stop_reason=reply.get("stop_reason"))
 
 
 def message(raw: Body) -> Message:
@@ -80,18 +81,13 @@ def message(raw: Body) -> Message:
     return assistant(raw, text, [(c.get("id"), c.get("name"), c.get("input")) for c in calls], cut)
 
 
-def usage(counts: Body) -> Usage | None:
-    written = as_count(counts.get("cache_creation_input_tokens"))
-    split = as_dict(counts.get("cache_creation"))
-    for_an_hour = as_count(split.get("ephemeral_1h_input_tokens"))
-    output = as_count(counts.get("output_tokens"))
-    thinking = as_count(as_dict(counts.get("output_tokens_details")).get("thinking_tokens"))
-    found = Usage(
-        input=as_count(counts.get("input_tokens")),
-        cache_read=as_count(counts.get("cache_read_input_tokens")),
-        cache_write=max(written - for_an_hour, as_count(split.get("ephemeral_5m_input_tokens"))),
-        cache_write_1h=for_an_hour,
-        output=max(0, output - thinking),
-        reasoning=min(thinking, output),
-    )
-    return found if found.prompt and counts.get("output_tokens") is not None else None
+def reasons(reply: Body) -> list[str]:
+    return [str(reply["stop_reason"])] if reply.get("stop_reason") else []
+
+
+def reasoned(raw: Body) -> bool:
+    return any("thinking" in as_text(block.get("type")) for block in as_dicts(raw.get("content")))
+
+
+def usage(counts: Counts) -> Usage | None:
+    return counts.usage("input_tokens", "output_tokens", cache_inside=False)

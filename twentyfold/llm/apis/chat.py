@@ -1,9 +1,10 @@
-"""Chat Completions: OpenAI, Azure, OpenRouter, vLLM, llama.cpp, DeepSeek and Gemini."""
+"""Chat Completions, which nearly every provider and server speaks."""
 
-from twentyfold.llm.apis.common import Body, assistant, nested_usage, present, routing
+from twentyfold.llm.apis.common import Body, assistant, present, routing, stored
 from twentyfold.llm.history import Turn, or_empty
 from twentyfold.llm.payload import as_dict, as_dicts, as_text
 from twentyfold.llm.settings import ModelSettings
+from twentyfold.llm.usage import Counts
 from twentyfold.messages import Message, Usage
 
 
@@ -61,7 +62,7 @@ def raw(reply: Body) -> Body | None:
         # Gemini leaves the message out when it could not parse the model's call.
         if isinstance(choice.get("message"), dict) or choice.get("finish_reason"):
             ended = choice.get("finish_reason")
-            return {"message": as_dict(choice.get("message")), "finish_reason": ended}
+            return stored(message=as_dict(choice.get("message")), finish_reason=ended)
     return None
 
 
@@ -77,5 +78,17 @@ def message(raw: Body) -> Message:
     return assistant(raw, text or as_text(said.get("refusal")), calls, cut)
 
 
-def usage(counts: Body) -> Usage | None:
-    return nested_usage(counts, "prompt_tokens", "completion_tokens")
+def reasons(reply: Body) -> list[str]:
+    keys = ("finish_reason", "native_finish_reason")
+    return [str(c[key]) for c in as_dicts(reply.get("choices"))[:1] for key in keys if c.get(key)]
+
+
+def reasoned(raw: Body) -> bool:
+    """Of a reply with no text: whatever content it has was reasoning."""
+    said = as_dict(raw.get("message"))
+    keys = ("reasoning", "reasoning_content", "reasoning_details", "thinking_blocks", "content")
+    return any(said.get(key) and str(said[key]).strip() for key in keys)
+
+
+def usage(counts: Counts) -> Usage | None:
+    return counts.usage("prompt_tokens", "completion_tokens", cache_inside=True)

@@ -1,12 +1,14 @@
 """What a wire format provides, and the parts that the formats share."""
 
-import re
 from collections.abc import Sequence
 from typing import Protocol
 
+from twentyfold.llm.arguments import ArgumentNames
 from twentyfold.llm.history import Turn, unused_id
-from twentyfold.llm.payload import as_count, as_dict, as_text, dumps
+from twentyfold.llm.payload import as_dict, as_text, dumps
+from twentyfold.llm.reasoning import without_leading_block, without_reasoning
 from twentyfold.llm.settings import ModelSettings
+from twentyfold.llm.usage import Counts
 from twentyfold.messages import Message, ToolCall, Usage
 from twentyfold.schema import Json
 
@@ -15,8 +17,13 @@ Body = dict[str, Json]
 CACHE = {"type": "ephemeral"}
 RENAMED = "twentyfold_tool_names"
 """The key in `raw` that maps the names we gave tools back to their own."""
+ARGUMENTS = "twentyfold_argument_names"
+"""The same for the arguments of the tools that a reply calls."""
+FORMAT = "twentyfold_format"
+"""The key in `raw` that says how to read it, so that an old trial replays as it was played.
 
-_THINKING = re.compile(r"\s*<(think|thinking|thought)>.*?(</\1>\s*|\Z)", re.S)
+Absent in release 0.1.0. From 2 on, reasoning is taken out of the text wherever it stands.
+"""
 
 
 class Wire(Protocol):
@@ -34,11 +41,22 @@ class Wire(Protocol):
 
     def message(self, raw: Body) -> Message: ...
 
-    def usage(self, counts: Body) -> Usage | None: ...
+    def reasons(self, reply: Body) -> list[str]:
+        """The provider's words for why a reply ended."""
+        ...
+
+    def reasoned(self, raw: Body) -> bool: ...
+
+    def usage(self, counts: Counts) -> Usage | None: ...
 
 
 def present(**fields: Json) -> Body:
     return {name: value for name, value in fields.items() if value is not None}
+
+
+def stored(**fields: Json) -> Body:
+    """A new `raw`."""
+    return present(**fields) | {FORMAT: 2}
 
 
 def routing(settings: ModelSettings) -> Body:
@@ -71,27 +89,8 @@ def assistant(raw: Body, text: str, calls: Sequence[tuple[Json, Json, Json]], cu
         )
     if cut and calls and not as_text(calls[-1][2]).strip():
         parsed[-1].arguments = parsed[-1].arguments.rstrip("} \t\r\n") or "{"
-    if thinking := _THINKING.match(text):
-        text = text[thinking.end() :]
+    for call in parsed:
+        if renamed := as_dict(raw.get(ARGUMENTS)).get(call.name):
+            ArgumentNames(**renamed).restore(call)
+    text = without_reasoning(text) if FORMAT in raw else without_leading_block(text)
     return Message(role="assistant", text=text, calls=parsed, raw=raw)
-
-
-def nested_usage(counts: Body, prompt_key: str, output_key: str) -> Usage | None:
-    """OpenAI's counting: cached tokens are inside the prompt, and reasoning inside the output."""
-    prompt, output = as_count(counts.get(prompt_key)), as_count(counts.get(output_key))
-    total = as_count(counts.get("total_tokens"))
-    if not prompt or (counts.get(output_key) is None and not total):
-        return None  # No prompt is empty: zeros come from a gateway that does not count.
-    cache = as_dict(counts.get(f"{prompt_key}_details"))
-    read = as_count(cache.get("cached_tokens")) or as_count(counts.get("prompt_cache_hit_tokens"))
-    written = as_count(cache.get("cache_write_tokens"))
-    unlisted = max(0, total - prompt - output)  # Gemini counts reasoning only in the total.
-    listed = as_count(as_dict(counts.get(f"{output_key}_details")).get("reasoning_tokens"))
-    reasoning = min(max(listed, unlisted), output + unlisted)
-    return Usage(
-        input=max(0, prompt - read - written),
-        cache_read=read,
-        cache_write=written,
-        output=output + unlisted - reasoning,
-        reasoning=reasoning,
-    )

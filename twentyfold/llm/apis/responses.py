@@ -1,9 +1,10 @@
 """OpenAI's Responses API, used without server-side state."""
 
-from twentyfold.llm.apis.common import Body, assistant, nested_usage, present, routing
+from twentyfold.llm.apis.common import Body, assistant, present, routing, stored
 from twentyfold.llm.history import SentCall, Turn, or_empty
 from twentyfold.llm.payload import as_dict, as_dicts, as_text
 from twentyfold.llm.settings import ModelSettings
+from twentyfold.llm.usage import Counts
 from twentyfold.messages import Message, Usage
 
 
@@ -60,8 +61,10 @@ def raw(reply: Body) -> Body | None:
     unfinished = reply.get("status") in ("failed", "cancelled", "queued", "in_progress")
     if unfinished or not isinstance(reply.get("output"), list):
         return None
-    return {"output": reply["output"]} | present(
-        status=reply.get("status"), incomplete_details=reply.get("incomplete_details")
+    return stored(
+        output=reply["output"],
+        status=reply.get("status"),
+        incomplete_details=reply.get("incomplete_details"),
     )
 
 
@@ -82,5 +85,14 @@ def message(raw: Body) -> Message:
     return assistant(raw, "\n\n".join(filter(None, texts)), triples, cut)
 
 
-def usage(counts: Body) -> Usage | None:
-    return nested_usage(counts, "input_tokens", "output_tokens")
+def reasons(reply: Body) -> list[str]:
+    reason = as_dict(reply.get("incomplete_details")).get("reason") or reply.get("status")
+    return [str(reason)] if reason else []
+
+
+def reasoned(raw: Body) -> bool:
+    return any(item.get("type") == "reasoning" for item in as_dicts(raw.get("output")))
+
+
+def usage(counts: Counts) -> Usage | None:
+    return counts.usage("input_tokens", "output_tokens", cache_inside=True)
