@@ -20,7 +20,7 @@ from twentyfold.campaign.params import load_params
 from twentyfold.campaign.suites import load_suite
 from twentyfold.sandbox.search.front import SearchFront
 from twentyfold.schema import Json
-from twentyfold.suite import Task
+from twentyfold.suite import SuiteSettings, Task
 
 TYPESENSE_PORT = 8108
 
@@ -108,7 +108,8 @@ async def main() -> None:
     tasks = load_suite(load_params(Path.cwd()).suite, Path.cwd()).tasks
     endpoint = Endpoint(list(tasks), options.latency)
     server = await asyncio.start_server(endpoint.handle, "127.0.0.1", options.port, backlog=2048)
-    async with SearchFront(None).tap([], TYPESENSE_PORT) if options.typesense else nullcontext():
+    search = SearchFront(SuiteSettings())
+    async with search.tap([], TYPESENSE_PORT) if options.typesense else nullcontext():
         print(server.sockets[0].getsockname()[1], flush=True)
         await server.serve_forever()
 

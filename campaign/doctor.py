@@ -103,7 +103,7 @@ async def sandbox_finding(plan: Plan, task: Task) -> Diagnosis:
 
 async def search_problem(settings: SuiteSettings) -> str | None:
     try:
-        async with aclosing(backend(settings.typesense)) as engine:
+        async with aclosing(backend(settings)) as engine:
             await engine.ready()
     except Exception as error:
         cause = redact(str(error).partition("\n")[0] or type(error).__name__).rstrip(".")

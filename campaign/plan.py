@@ -4,6 +4,7 @@ from functools import cached_property
 from pathlib import Path
 
 from twentyfold.campaign.agents.command_settings import CommandSettings
+from twentyfold.campaign.kept_search import with_kept_search
 from twentyfold.campaign.params import AgentSettings, Params, ScriptedAgent
 from twentyfold.campaign.suites import load_suite
 from twentyfold.errors import BadInput
@@ -29,7 +30,7 @@ def _resolved(agent: AgentSettings, root: Path) -> AgentSettings:
 class Plan:
     def __init__(self, root: Path, params: Params) -> None:
         self.root = root
-        self.params = params
+        self.params = params = with_kept_search(root, params)
         self.user = None if params.user == "scripted" else params.user.for_role("user")
         self.judge = None if params.judge == "none" else params.judge.for_role("judge")
         self.agents = {name: _resolved(agent, root) for name, agent in params.models.items()}

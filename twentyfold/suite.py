@@ -12,11 +12,13 @@ from pydantic import Field, field_validator
 
 from twentyfold.errors import BadInput
 from twentyfold.messages import Message, Tool
-from twentyfold.schema import Json, Record, Settings
+from twentyfold.schema import Json, Record, Settings, when_used
 from twentyfold.verdict import Effect
 
 Row: TypeAlias = dict[str, Json]
 Tables: TypeAlias = Mapping[str, Sequence[Row]]
+SearchModel: TypeAlias = Literal["e5-small", "minilm"]
+SearchPin: TypeAlias = Literal["embedded", "e5-small", "typesense"]
 
 
 class TypesenseSettings(Settings):
@@ -33,6 +35,8 @@ class SuiteSettings(Settings):
     tasks: list[str] | None = Field(None, min_length=1)
     clock: datetime | Literal["wall"] | None = None
     typesense: TypesenseSettings | None = None
+    search: SearchModel | None = None
+    """The embedded search's model: by default the one a campaign began with, or else e5-small."""
     postgres_url_env: str | None = None
     """The variable that holds a PostgreSQL URL; a native suite then runs there, not on SQLite."""
     tool_timeout: float = Field(300, gt=0)
@@ -123,6 +127,8 @@ class Baseline(Record):
     state: Json = None
     """What `Session.state` gives before any call."""
     uses_search: bool = False
+    search: Literal["e5-small"] | None = when_used(None)
+    """Tells the journal's trials with this model from those that predate it."""
 
 
 @dataclass(frozen=True)
@@ -191,7 +197,7 @@ class SuiteIdentity(Record):
     packages: dict[str, str] = {}
     """Package versions in the servers' interpreter."""
     backend: str
-    search: Literal["embedded", "typesense"] | None = None
+    search: SearchPin | None = None
     own_server: bool = False
     """The tools are a program whose clock and random numbers we do not control."""
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from twentyfold.campaign.context import RunCampaign
 from twentyfold.campaign.framework import framework_pin
+from twentyfold.campaign.kept_search import searching_as_pinned
 from twentyfold.campaign.params import Params, load_params
 from twentyfold.campaign.pins import differences, listed
 from twentyfold.campaign.plan import Plan
@@ -66,9 +67,8 @@ def _published_params(folder: Path, pins: Pins, suite: str | None, python: str |
     params = load_params(folder)
     here = {key: value for key, value in {"path": suite, "python": python}.items() if value}
     local = {"dask_scheduler": None, "journal_url_env": None, "workers": None}
-    return params.model_copy(
-        update={"campaign": pins.campaign, "suite": params.suite.model_copy(update=here), **local}
-    )
+    settings = searching_as_pinned(params.suite.model_copy(update=here), pins)
+    return params.model_copy(update={"campaign": pins.campaign, "suite": settings, **local})
 
 
 def _verified(ref: str, plan: Plan, pins: Pins) -> Reproduction:

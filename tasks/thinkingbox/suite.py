@@ -12,6 +12,7 @@ from twentyfold.messages import Tool
 from twentyfold.sandbox.connection import Connection
 from twentyfold.sandbox.forks import ServerProgram
 from twentyfold.sandbox.schemas import for_agent
+from twentyfold.sandbox.search import choice
 from twentyfold.sandbox.search.front import SearchFront, Tap
 from twentyfold.sandbox.stateful import RESERVED, StatefulServer
 from twentyfold.schema import Json, digest
@@ -19,6 +20,7 @@ from twentyfold.suite import (
     Baseline,
     Call,
     Checker,
+    SearchPin,
     Session,
     StateComparison,
     SuiteIdentity,
@@ -38,6 +40,9 @@ from twentyfold.tasks.thinkingbox.dataset import (
 )
 from twentyfold.tasks.thinkingbox.release import BUNDLE, modified_files, read_release
 from twentyfold.tasks.thinkingbox.standins import Checkers
+
+_SEARCH_IN_KEYS = {None: False, "embedded": False, "typesense": True, "e5-small": "e5-small"}
+"""Keys once said only whether Typesense was used, and stored trials keep theirs."""
 
 
 class ThinkingBoxSuite:
@@ -64,7 +69,7 @@ class ThinkingBoxSuite:
         self._python = servers.interpreter(settings, workspace)
         names = dict.fromkeys(name for task in chosen for name in self._configs(task))
         self._programs = servers.read_servers(root, names, self._python, settings.tool_timeout)
-        self._front = SearchFront(settings.typesense)
+        self._front = SearchFront(settings)
         self._servers = {
             name: StatefulServer(program, self.clock, self._front)
             for name, program in self._programs.items()
@@ -90,16 +95,19 @@ class ThinkingBoxSuite:
     def _searches(self, task: str) -> bool:
         return any((config or {}).get("sources") for config in self._configs(task).values())
 
+    def _search(self, task: str) -> SearchPin | None:
+        return choice.pin(self._settings) if self._searches(task) else None
+
     def _task(self, case: DatasetCase, shared: str) -> Task:
         config = case.config
         configs = [c or {} for c in self._configs(case.id).values()]
         golden = [c.get("golden_test_case") or {} for c in configs]
         steps = [s for g in golden for s in g.get("tool_interactions", []) if s.get("tool")]
-        typesense = self._searches(case.id) and self._settings.typesense is not None
+        search = _SEARCH_IN_KEYS[self._search(case.id)]
         return Task(
             id=case.id,
             domain=config.scenario,
-            fingerprint=digest([shared, config.model_dump(exclude_defaults=True), typesense]),
+            fingerprint=digest([shared, config.model_dump(exclude_defaults=True), search]),
             opening=config.query,
             user_context=config.user_context or "",
             reference=tuple(Call(step["tool"], step.get("parameters") or {}) for step in steps),
@@ -123,7 +131,7 @@ class ThinkingBoxSuite:
             own_server=not all(isinstance(p, ServerProgram) and p.is_python for p in programs),
         )
         if any(map(self._searches, self._cases)):
-            identity.search = "typesense" if self._settings.typesense else "embedded"
+            identity.search = choice.pin(self._settings)
         return identity
 
     async def validate(self) -> None:
@@ -156,6 +164,7 @@ class ThinkingBoxSuite:
             opening=task.opening,
             state=state,
             uses_search=self._searches(task.id),
+            search="e5-small" if self._search(task.id) == "e5-small" else None,
         )
 
     @asynccontextmanager

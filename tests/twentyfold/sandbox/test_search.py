@@ -27,12 +27,13 @@ async def search(suite, query, recorded=None):
         return json.loads((await session.call("search_policy", {"query": query})).text)
 
 
-async def test_embedded_search_finds_by_meaning_and_keeps_two_suites_apart(root, tmp_path):
-    if problem := await search_problem(SuiteSettings()):
+@pytest.mark.parametrize("model", ["e5-small", "minilm"])
+async def test_embedded_search_finds_by_meaning_and_keeps_two_suites_apart(root, tmp_path, model):
+    if problem := await search_problem(SuiteSettings(search=model)):
         unavailable(problem)
     other = checkout(tmp_path / "other")
     edit(other / "dataset/test_case/lockers.py", "animals:", "creatures:")
-    only = {"tasks": ["house_rules"]}
+    only = {"tasks": ["house_rules"], "search": model}
     async with loaded(root, **only) as one, loaded(other, **only) as two:
         assert (await search(one, "can my dog stay inside"))[0] == "animals"
         assert (await search(two, "can my dog stay inside"))[0] == "creatures"

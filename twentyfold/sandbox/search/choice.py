@@ -1,14 +1,21 @@
 """Which search engine a suite's settings ask for."""
 
 from twentyfold.sandbox.search.backend import SearchBackend
-from twentyfold.suite import TypesenseSettings
+from twentyfold.suite import SearchPin, SuiteSettings
 
 
-def backend(settings: TypesenseSettings | None) -> SearchBackend:
-    if settings:
+def backend(settings: SuiteSettings) -> SearchBackend:
+    if settings.typesense:
         from twentyfold.sandbox.search.typesense import Typesense
 
-        return Typesense(settings)
+        return Typesense(settings.typesense)
     from twentyfold.sandbox.search.embedded import Embedded
 
-    return Embedded()
+    return Embedded(settings.search or "e5-small")
+
+
+def pin(settings: SuiteSettings) -> SearchPin:
+    """The engine's name in pins.json. MiniLM was the first embedded one, and keeps that name."""
+    if settings.typesense:
+        return "typesense"
+    return "embedded" if settings.search == "minilm" else "e5-small"

@@ -8,6 +8,7 @@ from functools import cached_property, lru_cache
 from twentyfold.sandbox.search.backend import Documents, Hit
 from twentyfold.sandbox.search.embedder import Embedder
 from twentyfold.schema import Json
+from twentyfold.suite import SearchModel
 
 _HITS_PER_GROUP = 3  # Typesense's default.
 
@@ -18,12 +19,13 @@ def _words(text: str) -> frozenset[str]:
 
 
 class Embedded:
-    def __init__(self) -> None:
+    def __init__(self, model: SearchModel) -> None:
+        self._model = model
         self._thread = ThreadPoolExecutor(1)
 
     @cached_property
     def _embedder(self) -> Embedder:
-        return Embedder()
+        return Embedder(self._model)
 
     async def ready(self) -> None:
         await asyncio.wrap_future(self._thread.submit(lambda: self._embedder))

@@ -23,7 +23,7 @@ from twentyfold.errors import ErrorKind, TrialError
 from twentyfold.sandbox.search.backend import Hit, SearchBackend
 from twentyfold.sandbox.search.choice import backend
 from twentyfold.schema import Json, digest
-from twentyfold.suite import TypesenseSettings
+from twentyfold.suite import SuiteSettings
 
 
 @dataclass
@@ -33,7 +33,7 @@ class _Collection:
 
 
 class SearchFront:
-    def __init__(self, settings: TypesenseSettings | None) -> None:
+    def __init__(self, settings: SuiteSettings) -> None:
         self.collections: dict[str, _Collection] = {}
         self._settings = settings
         self._backend: SearchBackend | None = None
