@@ -4,6 +4,7 @@ import csv
 import io
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import replace
 from decimal import Decimal
 from fractions import Fraction
 from importlib import resources
@@ -17,7 +18,9 @@ from twentyfold.metrics import Metrics, ModelMetrics
 from twentyfold.pins import Pins
 from twentyfold.pricing.cost import Totals, totals
 from twentyfold.pricing.frontier import cost_per_dependable_task, cost_per_success, frontiers
+from twentyfold.report.numbers import counted, percent
 from twentyfold.stats.outcomes import TaskOutcomes, by_domain, curve_of, summarise, tally
+from twentyfold.stats.rates import pass_at_1
 from twentyfold.store.files import read_json, replacing, write_json
 from twentyfold.store.results import ModelFiles, Results
 from twentyfold.verdict import Signature, WeakGrader
@@ -115,10 +118,31 @@ def _model_metrics(
             f"{', '.join(model.answered_by)}."
         )
     model.warnings += reply_warnings(files.usage())
+    restarted = {(line.task, line.repeat) for line in files.usage() if line.restarted}
+    model.restarted = len(restarted)
+    model.pass_at_1_first_attempts = model.pass_at_1
+    if restarted and model.pass_at_1 is not None:
+        model.pass_at_1_first_attempts = rate = _first_attempts(pins, tasks, restarted)
+        model.warnings.append(
+            f"{counted(len(restarted), 'trial')} could not be continued and started over, which "
+            f"may flatter it. pass@1 of first attempts is {percent(rate)}."
+        )
     if model.not_run and model.trials:
         model.warnings.append("pass@1 and costs cover only the trials attempted so far.")
     model.labels = _labels(pins, name, cost, complete=model.complete)
     return model
+
+
+def _first_attempts(
+    pins: Pins, tasks: Collection[TaskOutcomes], restarted: set[tuple[str, int]]
+) -> float | None:
+    firsts = (
+        replace(
+            task, trials={n: ok and (name, n) not in restarted for n, ok in task.trials.items()}
+        )
+        for name, task in zip(pins.tasks, tasks, strict=True)
+    )
+    return pass_at_1([task.attempted for task in firsts])
 
 
 def _labels(pins: Pins, name: str, cost: Totals, *, complete: bool) -> list[str]:

@@ -3,7 +3,7 @@
 from functools import partial
 
 from twentyfold import delta
-from twentyfold.errors import ErrorKind, TrialError
+from twentyfold.errors import CutShort, ErrorKind, TrialError
 from twentyfold.judges.effects import effects
 from twentyfold.judges.own_test import Judge, OwnTest, Ruling
 from twentyfold.judges.rubric import RubricJudge
@@ -11,7 +11,7 @@ from twentyfold.judges.signatures import signature, weak_graders
 from twentyfold.messages import Message
 from twentyfold.suite import Baseline, Suite, Task
 from twentyfold.trial.record import Trial
-from twentyfold.verdict import RubricAnswer, Verdict
+from twentyfold.verdict import RubricAnswer, Signature, Verdict
 
 
 class SuiteGrader:
@@ -22,6 +22,21 @@ class SuiteGrader:
         self._judge = judge
 
     async def grade(self, task: Task, baseline: Baseline, trial: Trial) -> Verdict:
+        def failed(why: str, signature: Signature) -> Verdict:
+            of = {"task": task.id, "domain": task.domain, "repeat": trial.repeat, "end": trial.end}
+            return Verdict.model_validate(
+                of | {"passed": False, "signature": signature, "reason": why}
+            )
+
+        if trial.end == "backend_broken":
+            return failed("After the agent's calls, the records could not be read.", "tool_usage")
+        try:
+            return await self._grade(task, baseline, trial)
+        except CutShort as refusal:
+            why = f"The judge could not take what the agent wrote: {refusal}"
+            return failed(why, "incomplete_resolution")
+
+    async def _grade(self, task: Task, baseline: Baseline, trial: Trial) -> Verdict:
         if trial.end == "error":
             kind = trial.error.kind if trial.error else ErrorKind.INTERNAL
             raise TrialError(kind, "the trial ended in an error, so there is nothing to grade")

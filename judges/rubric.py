@@ -5,7 +5,7 @@ import re
 from importlib.resources import files
 from typing import Protocol
 
-from twentyfold.errors import ErrorKind, TrialError
+from twentyfold.errors import CutShort, ErrorKind, TrialError
 from twentyfold.llm.policy import POLICY
 from twentyfold.messages import Chat, Message
 from twentyfold.schema import Json, digest
@@ -73,11 +73,16 @@ class RubricJudge:
     async def answer(self, task: str, repeat: int, text: str, question: str) -> bool:
         key = digest([self._identity, self._prompt, text, question])
         known = self._memory.recall(task, repeat, key)
+        if known and known.refusal:
+            raise CutShort("", known.refusal)
         if known and known.replies and (answer := read_answer(known.replies[-1])) is not None:
             return answer
         judgement = Judgement(task=task, repeat=repeat, key=key, question=question)
         try:
             judgement.answer = await self._ask(text, judgement)
+        except CutShort as refusal:
+            judgement.answer, judgement.refusal = False, str(refusal)
+            raise
         except TrialError as error:
             if POLICY[error.kind].stops_model:
                 raise

@@ -6,11 +6,11 @@ from collections.abc import Collection
 
 from twentyfold.messages import DONE, Message
 from twentyfold.schema import Json
-from twentyfold.trial.record import Trial
+from twentyfold.trial.record import CUT_SHORT, Trial
 from twentyfold.verdict import Signature, WeakGrader
 
 _QUESTION = re.compile(r"\?(?![\w=&])|[\uff1f\u061f]")  # The ? of a URL asks nothing.
-_CUT_SHORT = ("user_limit", "step_limit", "context_overflow")
+_CUT_SHORT = ("user_limit", "step_limit", *CUT_SHORT)
 _LONGEST_EMPTY_RESULT = 500
 
 

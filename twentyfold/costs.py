@@ -16,6 +16,8 @@ class UsageLine(Record):
     repeat: int
     replaced: bool = False
     """An errored or interrupted attempt that was rerun: in the bill, not in the headline."""
+    restarted: bool = False
+    """Such an attempt, which could not be continued, so that the trial was drawn again."""
     requests: list[Request]
 
 

@@ -66,3 +66,11 @@ class TrialError(TwentyfoldError):
 
     def __str__(self) -> str:
         return self.message
+
+
+class CutShort(Exception):
+    """A service works, and cannot take what the agent wrote. The trial is graded as it stands."""
+
+    def __init__(self, end: str, message: str = "") -> None:
+        super().__init__(message)
+        self.end = end

@@ -45,6 +45,10 @@ class ModelMetrics(PassRates):
     answered_by: list[str] = []
     """Each model id (and provider) that answered as the agent. More than one is flagged."""
     warnings: list[str] = []
+    restarted: int = 0
+    """Trials that could not be continued after an error or a kill, and started over."""
+    pass_at_1_first_attempts: float | None = None
+    """pass@1 with those trials counted as unsuccessful."""
     trials_saved: int | None = None
     """Trials that `stop_on_failure` made unnecessary."""
     effects: dict[str, int] = {}

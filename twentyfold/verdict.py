@@ -68,4 +68,6 @@ class Judgement(Record):
     replies: list[str] = []
     answer: bool | None = None
     """None when no reply was readable."""
+    refusal: str | None = None
+    """Why the judge cannot take this text, which fails the trial whatever the question."""
     requests: list[Request] = []

@@ -73,7 +73,8 @@ async def _replay_task(
     slots = asyncio.Semaphore(job.slots)
 
     async def again(trial: Trial) -> Trial:
-        if trial.error:  # An outage cannot be staged again, and nothing was graded.
+        # An outage cannot be staged again, and neither leaves a state to compare.
+        if trial.error or trial.end == "backend_broken":
             return trial
         async with slots:
             replayed = await replay(

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractAsyncContextManager, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
+from functools import cached_property
 
 from twentyfold.errors import BadInput
 from twentyfold.schema import Json
@@ -28,6 +29,10 @@ class Outcomes:
     """A call failed, so there are no states."""
     real_time: BadInput | None = None
     """The states hold the moment at which they were derived, so no trial can match them."""
+
+    @cached_property
+    def rows(self) -> int:
+        return sum(len(table) for state in self.states for table in state.values())
 
 
 async def derive(task: NativeTask, open_session: Opener) -> Outcomes:

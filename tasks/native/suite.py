@@ -23,6 +23,8 @@ from twentyfold.tasks.native.outcomes import Outcomes, derive
 from twentyfold.tasks.native.session import NativeSession, open_session
 from twentyfold.tasks.native.task import NativeTask, agent_prompt
 
+_ROWS_KEPT = 200_000
+
 
 class NativeSuite:
     def __init__(self, settings: SuiteSettings, workspace: Path) -> None:
@@ -131,11 +133,14 @@ class NativeSuite:
 
     async def _derived(self, task: Task) -> Outcomes:
         async with self._deriving[task.id]:
-            if task.id not in self._outcomes:
-                self._outcomes[task.id] = await derive(
-                    self._tasks[task.id], lambda: self.open(task)
-                )
-        return self._outcomes[task.id]
+            outcomes = self._outcomes.pop(task.id, None) or await derive(
+                self._tasks[task.id], lambda: self.open(task)
+            )
+            self._outcomes[task.id] = outcomes
+        # Those used longest ago are derived again if needed, so memory does not grow with tasks.
+        while sum(kept.rows for kept in self._outcomes.values()) > outcomes.rows + _ROWS_KEPT:
+            del self._outcomes[next(iter(self._outcomes))]
+        return outcomes
 
     def checker(self, task: Task) -> None:
         return None

@@ -32,7 +32,7 @@ class Endpoints:
     def chat(self, settings: ModelSettings, role: Role, place: str) -> Chat:
         """A model in a role. Keep it for the campaign: it remembers a wrong key."""
         url = _url(settings, place)
-        name = f"{settings.model} at {settings.base_url}"
+        name = endpoint_name(settings)
         if name not in self._endpoints:
             self._connections[name] = Connections(url, place)
             self._endpoints[name] = Endpoint(name, self._concurrency, self._pauses)
@@ -51,6 +51,10 @@ class Endpoints:
     async def aclose(self) -> None:
         for connections in self._connections.values():
             await connections.aclose()
+
+
+def endpoint_name(settings: ModelSettings) -> str:
+    return f"{settings.model} at {settings.base_url}"
 
 
 def _url(settings: ModelSettings, place: str) -> httpx.URL:

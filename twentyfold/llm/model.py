@@ -222,6 +222,8 @@ class HttpChat:
 
     def _blamed(self, fault: Fault, options: Body, body: Body) -> Fault:
         """A refusal as a wrong setting, where that is its cause."""
+        if fault.kind is ErrorKind.UNKNOWN_MODEL and self._has_replied:
+            return Fault(ErrorKind.MODEL_OUTAGE, fault.message)  # As during a deployment.
         if blames_output_limit(fault, self._settings.max_output_tokens):
             said = f"`max_output_tokens` takes over half of the model's window. {fault}"
             return Fault(ErrorKind.WRONG_SETTING, said)

@@ -2,7 +2,7 @@
 
 from twentyfold.metrics import Metrics
 from twentyfold.report import numbers, wording
-from twentyfold.report.blocks import Column, Table
+from twentyfold.report.blocks import Column, Document, Section, Table, Text
 from twentyfold.report.console import Screen
 from twentyfold.suite import Baseline
 from twentyfold.trial.record import Trial
@@ -43,6 +43,16 @@ def print_results(metrics: Metrics) -> None:
         screen.line(
             f"It differs from the published method in {ways}; the report lists them.", "dim"
         )
+
+
+def results_document(metrics: Metrics) -> Document:
+    """The leaderboard, for wherever it is shown without the report."""
+    labels = [
+        Text(f"{label}: {', '.join(names)}. {wording.LABELS.get(label, '')}")
+        for label, names in wording.labelled_models(metrics).items()
+    ]
+    blocks = [*_tables(metrics), *labels, *wording.notices(metrics)]
+    return Document(f"{metrics.campaign}: {wording.size(metrics)}", [Section("", blocks)])
 
 
 def _tables(metrics: Metrics) -> list[Table]:

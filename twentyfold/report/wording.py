@@ -61,6 +61,11 @@ ENDS = {
     "no_user": "the agent replied, and the task has no user to answer",
     "step_limit": "the step limit was reached",
     "context_overflow": "the conversation outgrew the model's context",
+    "input_refused": "the model's endpoint kept refusing what the agent had written",
+    "user_refused": "the simulated user could not take what the agent had written",
+    "tool_crash": "a call of the agent's crashed or hung the tool server",
+    "agent_crash": "the agent's program failed at the same step twice",
+    "backend_broken": "the agent's calls left the records unreadable",
     "error": "an operational error",
 }
 

@@ -123,6 +123,8 @@ class Episode:
         arguments = parse_arguments(call)
         if arguments is None:
             return ToolResult("Error: the arguments are not a JSON object. Nothing ran.", True)
+        if len(self.messages) in self.trial.fatal_calls:
+            return ToolResult("Error: the tool crashed or hung on these arguments.", True)
         result = await self._session.call(call.name, arguments)
         return ToolResult(redact(result.text), result.is_error) if self.redacts else result
 

@@ -2,7 +2,7 @@
 
 from typing import Protocol, cast
 
-from twentyfold.errors import BadInput, CheckFailed, ErrorKind, TrialError
+from twentyfold.errors import BadInput, CheckFailed, CutShort, ErrorKind, TrialError
 from twentyfold.llm.policy import POLICY
 from twentyfold.messages import Chat, Message
 from twentyfold.suite import Baseline, Suite, Task
@@ -51,7 +51,11 @@ async def run_trial(
     """Fill in `trial`. Operational trouble is recorded in it, not raised."""
     try:
         async with open_episode(suite, task, baseline, conditions, trial) as episode:
-            await agent.play(episode)
+            try:
+                await agent.play(episode)
+            except CutShort as cut:
+                episode.ended = cast(End, cut.end)
+                trial.notes = [*trial.notes, *filter(None, [str(cut)])]
     except (BadInput, CheckFailed):
         raise
     except Exception as error:

@@ -14,8 +14,15 @@ End: TypeAlias = Literal[
     "no_user",
     "step_limit",
     "context_overflow",
+    "input_refused",
+    "user_refused",
+    "tool_crash",
+    "agent_crash",
+    "backend_broken",
     "error",
 ]
+CUT_SHORT = ("context_overflow", "input_refused", "user_refused", "tool_crash", "agent_crash")
+"""The ends that no rule of the conversation brings about."""
 
 
 class Failure(Record):
@@ -38,6 +45,9 @@ class Trial(Record):
     searches: list[Json] = []
     notes: list[str] = []
     """What we changed for this model, such as a tool schema its API would refuse."""
+    fatal_calls: list[int] = []
+    """Calls that crash or hang the backend, by their result's place in `messages`. They get an
+    error, and are not executed."""
 
     @property
     def last_reply(self) -> str:

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
 from twentyfold import delta
+from twentyfold.errors import CutShort
 from twentyfold.llm.client import parse_raw
 from twentyfold.messages import Message, Request
 from twentyfold.schema import Json
@@ -13,18 +14,22 @@ from twentyfold.secrets import redact
 from twentyfold.suite import Baseline, Suite, Task
 from twentyfold.trial.episode import Conditions, Episode
 from twentyfold.trial.loop import run_trial
-from twentyfold.trial.record import Trial
+from twentyfold.trial.record import CUT_SHORT, End, Trial
 from twentyfold.trial.users import FALLBACK
 
 _WORD = re.compile(r"[\w-]+")
 
 
 class RecordedUser:
-    def __init__(self, words: Iterable[str]) -> None:
+    def __init__(self, words: Iterable[str], end: End = "done") -> None:
         self._words = iter(words)
+        self._end = end
 
     async def answer(self, task: Task, messages: list[Message], log: list[Request]) -> str:
-        return next(self._words, FALLBACK)
+        words = next(self._words, None)
+        if words is None and self._end in CUT_SHORT:
+            raise CutShort(self._end)
+        return FALLBACK if words is None else words
 
 
 @dataclass(frozen=True)
@@ -46,8 +51,8 @@ class _RecordedAgent:
             if self.follow_ids:
                 for was, now in zip(self.stored.messages[position + 1 :], results, strict=False):
                     renamed |= _new_ids(was.text, now.text)
-        if not episode.ended and self.stored.end == "context_overflow":
-            episode.ended = "context_overflow"
+        if not episode.ended and self.stored.end in CUT_SHORT:
+            episode.ended = self.stored.end
 
 
 def _new_ids(was: str, now: str) -> dict[str, str]:
@@ -86,12 +91,13 @@ async def replay(
         requests=stored.requests,
         searches=list(stored.searches),
         notes=stored.notes,
+        fatal_calls=stored.fatal_calls,
     )
     rules = conditions.rules
     turns = stored.messages[len(rules.opening(baseline)) :]
     words = [rules.spoken(message) for message in turns if message.role == "user"]
     words += [rules.spoken(None)] if stored.end == "user_done" else []
-    conditions = replace(conditions, user=RecordedUser(words))
+    conditions = replace(conditions, user=RecordedUser(words, stored.end))
     agent = _RecordedAgent(stored, api, follow_ids)
     return await run_trial(suite, task, baseline, agent, conditions, again)
 

@@ -42,7 +42,7 @@ class Provider(ThreadingHTTPServer):
 
     def settings(self, api="chat", **changes):
         """A model's entry for params.yaml, with retries that take milliseconds."""
-        retry = {"max_attempts": 20, "first_wait": 0.002, "max_wait": 0.02}
+        retry = {"max_attempts": 20, "first_wait": 0.002, "max_wait": 0.02, "give_up_after": 30}
         entry = {"api": api, "base_url": self.base_url, "model": "test-model", "retry": retry}
         return entry | changes
 
