@@ -1,16 +1,25 @@
-"""`twentyfold prices`: rate snapshots and the pricing audit."""
+"""`twentyfold prices`: rate snapshots, the pricing audit, and bills."""
 
+import shlex
 from datetime import datetime
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from twentyfold.cli.output import AsJson, print_json
-from twentyfold.report.text import note
+from twentyfold.report.text import note, printable
+
+if TYPE_CHECKING:
+    from twentyfold.report.document import Document
+
+_Page = Annotated[
+    Path | None, typer.Option(metavar="DIR", help="Also write it as a page, DIR/index.html.")
+]
+_DAY = ["%Y-%m-%d"]
 
 prices = typer.Typer(
-    help="Show and refresh rate snapshots, and audit costs.",
+    help="Show and refresh rate snapshots, audit costs, and write bills.",
     no_args_is_help=True,
     rich_markup_mode=None,
 )
@@ -74,7 +83,6 @@ def refresh(
     from twentyfold.pricing.difference import difference
     from twentyfold.pricing.snapshot_view import difference_document, snapshot_document
     from twentyfold.report.document import print_document
-    from twentyfold.report.text import printable
 
     done = work.refresh(
         Path.cwd(),
@@ -102,6 +110,9 @@ def refresh(
 
 @prices.command()
 def audit(
+    tag: Annotated[
+        str | None, typer.Argument(help="A published result or a folder. Default: ./results.")
+    ] = None,
     results: Annotated[
         Path | None, typer.Option(metavar="DIR", help="A results folder, or its workspace.")
     ] = None,
@@ -124,12 +135,12 @@ def audit(
     snapshot: Annotated[
         list[str] | None, typer.Option(metavar="FILE", help="What if this snapshot were used?")
     ] = None,
-    html: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Also write the audit as DIR/index.html.")
-    ] = None,
+    html: _Page = None,
     as_json: AsJson = False,
 ) -> None:
     """Trace costs to rates, and test what the ranking rests on.
+
+    Changes given together also make one scenario.
 
     Exits with 1 when a stated figure does not follow.
     """
@@ -137,11 +148,9 @@ def audit(
     from twentyfold.errors import BadInput
     from twentyfold.pricing.audit.questions import price_change, rate_override
     from twentyfold.pricing.audit.view import audit_document
-    from twentyfold.report.document import print_document, write_document
-    from twentyfold.report.text import printable
 
-    if sum(map(bool, (results, table, published))) > 1:
-        raise BadInput("Give only one of --results, --table and --published.")
+    if sum(map(bool, (tag, results, table, published))) > 1:
+        raise BadInput("Give only one of a tag, --results, --table and --published.")
     if (tasks or repeats) and not table:
         raise BadInput("--tasks and --repeats describe a table. Give them with --table.")
     changes = [price_change(text) for text in change or []]
@@ -152,24 +161,100 @@ def audit(
             raise BadInput("A table has no tokens for --rate or --snapshot to price. Use --change.")
         found = audit_table(open_table(table, tasks, repeats), changes)
     else:
+        from twentyfold.campaign.bills import AUDITED, opened
         from twentyfold.pricing.audit.of_result import audit_result
         from twentyfold.report.locate import find_results
 
-        stored = find_results(results or Path("results"))
-        if html and html.resolve().is_relative_to(stored.folder.resolve()):
-            raise BadInput(f"{html}: inside the versioned results. Give --html another folder.")
-        found = audit_result(
-            stored,
-            today(),
-            snapshots=[open_snapshot(name) for name in snapshot or []],
-            overrides=[rate_override(text) for text in rate or []],
-            changes=changes,
-        )
+        name = tag or str(find_results(results or Path("results")).folder)
+        given = [tag] if tag else ["--results", str(results)] if results else []
+        _keep_out_of_results(html, name)
+        with opened(Path.cwd(), name, AUDITED) as stored:
+            found = audit_result(
+                stored,
+                today(),
+                snapshots=[open_snapshot(file) for file in snapshot or []],
+                overrides=[rate_override(text) for text in rate or []],
+                changes=changes,
+                command=shlex.join(["twentyfold", "prices", "audit", *given]),
+            )
+    _present(found, audit_document(found), html, as_json)
+    if not found.holds:
+        raise typer.Exit(1)
+
+
+@prices.command()
+def bill(
+    results: Annotated[
+        list[str] | None, typer.Argument(help="Published results, or results folders.")
+    ] = None,
+    month: Annotated[
+        datetime | None, typer.Option(formats=["%Y-%m"], help="All that were published in a month.")
+    ] = None,
+    since: Annotated[datetime | None, typer.Option(formats=_DAY, help="From this day on.")] = None,
+    until: Annotated[
+        datetime | None, typer.Option(formats=_DAY, help="Up to and including this day.")
+    ] = None,
+    csv: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Also write its lines as CSV.")
+    ] = None,
+    html: _Page = None,
+    as_json: AsJson = False,
+) -> None:
+    """One bill for a period or a list of results, by model, role and provider.
+
+    Exits with 1 when a result's stored total is not what its usage gives.
+    """
+    from twentyfold.campaign.bills import make_bill, period
+    from twentyfold.errors import BadInput
+    from twentyfold.pricing.finance.bill_view import bill_csv, bill_document
+    from twentyfold.store.files import replacing
+
+    for path in (csv, html):
+        _keep_out_of_results(path, *results or [])
+    if csv and (csv.is_dir() or csv.suffix.lower() != ".csv"):
+        raise BadInput(f"--csv {csv}: name a file that ends in .csv.")
+    days = period(*(day.date() if day else None for day in (month, since, until)))
+    found = make_bill(Path.cwd(), results or [], days, lambda text: note(printable(text)))
+    if csv:
+        with replacing(csv) as file:
+            file.write(bill_csv(found).encode())
+        note(printable(f"Wrote {csv}"))
+    _present(found, bill_document(found), html, as_json)
+    if not found.holds:
+        raise typer.Exit(1)
+
+
+@prices.command()
+def explain(
+    before: Annotated[str, typer.Argument(help="A published result or a folder, or NAME:MODEL.")],
+    after: Annotated[str, typer.Argument(help="The same. Default: ./results.")] = "results",
+    html: _Page = None,
+    as_json: AsJson = False,
+) -> None:
+    """Split the change in cost between two results into trials, tokens, cache share and rates."""
+    from twentyfold.campaign import bills
+    from twentyfold.pricing.finance.movement_view import movement_document
+
+    _keep_out_of_results(html, before, after)
+    found = bills.explain(Path.cwd(), before, after)
+    _present(found, movement_document(found), html, as_json)
+
+
+def _keep_out_of_results(output: Path | None, *names: str) -> None:
+    from twentyfold.campaign.bills import folder_named
+    from twentyfold.errors import BadInput
+
+    folders = filter(None, (folder_named(Path.cwd(), name) for name in ("results", *names)))
+    if output and any(output.resolve().is_relative_to(one.folder.resolve()) for one in folders):
+        raise BadInput(f"{output}: inside the versioned results. Write it to another folder.")
+
+
+def _present(found: object, document: "Document", html: Path | None, as_json: bool) -> None:
+    from twentyfold.report.document import print_document, write_document
+
     if html:
-        note(printable(f"Wrote {write_document(audit_document(found), html)}"))
+        note(printable(f"Wrote {write_document(document, html)}"))
     if as_json:
         print_json(found)
     else:
-        print_document(audit_document(found))
-    if not found.holds:
-        raise typer.Exit(1)
+        print_document(document)

@@ -18,7 +18,7 @@ def snapshot_document(snapshot: Snapshot, *, with_endpoints: bool) -> Document:
         for name, quote in quotes.items()
         if quote.rates is None
     ]
-    sections = [Section("", overview), Section("Sources", source_blocks(quotes))]
+    sections = [Section("", overview), Section("Sources", _sources(quotes))]
     if with_endpoints:
         sections += [
             Section(f"Endpoints of {name}", [_endpoints_table(quote)])
@@ -28,16 +28,17 @@ def snapshot_document(snapshot: Snapshot, *, with_endpoints: bool) -> Document:
     return Document(f"Rate snapshot of {snapshot.date}", sections, f"sha256 {snapshot.hash}")
 
 
-def source_blocks(quotes: dict[str, Quote]) -> list[Block]:
+def _sources(quotes: dict[str, Quote]) -> list[Block]:
     rows = [[n, q.date or "", q.endpoint or "", q.source or q.reason] for n, q in quotes.items()]
+    return [Table(["Model", "Date", "Endpoint", "Source"], rows), *source_notes(quotes)]
+
+
+def source_notes(quotes: dict[str, Quote]) -> list[Block]:
     notes = {
         name: [f"took {q.endpoint}, {q.reason}"] * bool(q.endpoints and q.rates) + q.adjustments
         for name, q in quotes.items()
     }
-    return [
-        Table(["Model", "Date", "Endpoint", "Source"], rows),
-        *(Notice(f"{name}: {'; '.join(own)}.") for name, own in notes.items() if own),
-    ]
+    return [Notice(f"{name}: {'; '.join(own)}.") for name, own in notes.items() if own]
 
 
 def _rates_table(priced: dict[str, Rates]) -> Table:
@@ -67,7 +68,7 @@ def _endpoints_table(quote: Quote) -> Table:
         ]
 
     columns = [Column(name.replace("_", " "), "rate") for name in shown]
-    return Table(["ProviderEndpoint", *columns, "Outcome"], [row(e) for e in quote.endpoints])
+    return Table(["Endpoint", *columns, "Outcome"], [row(e) for e in quote.endpoints])
 
 
 def difference_document(difference: SnapshotDifference) -> Document:

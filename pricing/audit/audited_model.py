@@ -11,12 +11,21 @@ from twentyfold.pricing.audit.resample import TaskFigures
 from twentyfold.pricing.audit.token_counts import TokenCounts
 from twentyfold.pricing.frontier import cost_per_dependable_task, cost_per_success
 from twentyfold.pricing.rates import Rates
+from twentyfold.pricing.terms import Terms
 from twentyfold.store.results import ModelFiles
 
 
 class AuditedModel:
-    def __init__(self, files: ModelFiles, metrics: ModelMetrics, *, contends: bool) -> None:
+    def __init__(
+        self,
+        files: ModelFiles,
+        metrics: ModelMetrics,
+        terms: Mapping[Role, Terms],
+        *,
+        contends: bool,
+    ) -> None:
         self.metrics = metrics
+        self.terms = terms
         self.contends = contends
         self.token_counts = TokenCounts(files.usage())
         # Stopping at a failure leaves only the first repeats as a fair sample, as in metrics.json.
@@ -41,6 +50,7 @@ class AuditedModel:
             observed_k_of_k=metrics.observed_k_of_k,
             cost_usd=cost,
             bill_usd=self.token_counts.usd(rates, all_roles=True, replaced=True),
+            payable_usd=self.token_counts.payable(rates, self.terms),
             cost_per_success_usd=cost_per_success(sample_cost, self._passes.total()),
             cost_per_dependable_task_usd=cost_per_dependable_task(cost, dependable),
             contends=self.contends,

@@ -1,13 +1,15 @@
 """Whether a result's rates look right, and whether its usage can bear them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import date
+from decimal import Decimal
 from typing import Literal
 
 from twentyfold.messages import Role
 from twentyfold.metrics import ModelMetrics
+from twentyfold.pricing.audit import next_steps
 from twentyfold.pricing.audit.record import BillCheck, Money, PricingFinding, RateCheck
-from twentyfold.pricing.audit.reference import close
+from twentyfold.pricing.audit.reference import close, tier_factor
 from twentyfold.pricing.audit.token_counts import Statement, TokenCounts
 from twentyfold.pricing.card import Price, RateCard
 from twentyfold.pricing.charges import Billing
@@ -29,13 +31,19 @@ def rate_day(price: Price, card: RateCard) -> date:
 
 
 def price_findings(
-    price: Price, card: RateCard, checks: Sequence[RateCheck], today: date
+    subject: str,
+    price: Price,
+    card: RateCard,
+    checks: Sequence[RateCheck],
+    today: date,
+    command: str,
 ) -> Iterator[PricingFinding]:
     if price.rates is None:
-        yield _finding("no_rate", price.place, f"cost unknown, {price.reason}")
+        message = f"cost unknown, {price.reason}. {next_steps.for_rates(subject, command)}"
+        yield _finding("no_rate", price.place, message)
         return
     for caveat in price.caveats:
-        yield _finding("assumed_rate", price.place, caveat)
+        yield _finding("assumed_rate", price.place, caveat, "note" if price.hourly else "warning")
     age = (today - rate_day(price, card)).days
     if price.date and age > STALE_DAYS:
         message = (
@@ -51,13 +59,22 @@ def price_findings(
     if differing:
         message = f"differs from genai-prices ({checks[0].reference}): {'; '.join(differing)}"
         yield _finding("genai_prices", price.place, message)
-    elif not checks:
-        message = "genai-prices does not know this model, so its rates are unchecked"
+    elif price.genai_name or not (checks or price.hourly):
+        why = "is where its rates are from" if price.genai_name else "does not know this model"
+        known = next_steps.openrouter_id(price) or "AUTHOR/MODEL"
+        message = (
+            f"genai-prices {why}, so they have no second source. "
+            f"`twentyfold prices refresh {known} --out today.json` shows OpenRouter's"
+        )
         yield _finding("genai_prices", price.place, message, "note")
 
 
-def total_findings(name: str, money: Money, stored: ModelMetrics) -> Iterator[PricingFinding]:
-    for key, ours in (("cost_usd", money.agent_usd), ("bill_usd", money.bill_usd)):
+def total_problems(
+    name: str, totals: Mapping[str, Decimal | None], stored: ModelMetrics
+) -> Iterator[PricingFinding]:
+    for key, ours in totals.items():
+        if key == "payable_usd" and key not in stored.model_fields_set:
+            continue  # The first release did not store it.
         theirs = getattr(stored, key)
         if ours is None or theirs is None:
             agrees = ours is theirs
@@ -69,6 +86,15 @@ def total_findings(name: str, money: Money, stored: ModelMetrics) -> Iterator[Pr
                 f"rates gives {'unknown' if ours is None else plain(ours)}. Run `twentyfold run`"
             )
             yield _finding("total", name, message, "problem")
+
+
+def total_findings(name: str, money: Money, stored: ModelMetrics) -> Iterator[PricingFinding]:
+    totals = {
+        "cost_usd": money.agent_usd,
+        "bill_usd": money.bill_usd,
+        "payable_usd": money.payable_usd,
+    }
+    yield from total_problems(name, totals, stored)
     for role, used, rate in dict.fromkeys(
         (c.role, c.token_class, c.charged_as) for c in money.charges
     ):
@@ -80,11 +106,18 @@ def usage_findings(
     name: str, token_counts: TokenCounts, prices: dict[Role, Price]
 ) -> Iterator[PricingFinding]:
     if ("agent", False) not in token_counts.accounts:
-        yield _finding("missing_usage", name, "cost unknown, no request of the agent's is recorded")
+        message = (
+            "cost unknown, no request of the agent's is recorded. No command can recover them: "
+            "only an agent whose tokens `twentyfold run` sees has a cost"
+        )
+        yield _finding("missing_usage", name, message)
     for (role, replaced), account in token_counts.accounts.items():
         who = f"{role}, in replaced attempts" if replaced else role
         if missing := account.kinds[Billing.NO_USAGE]:
-            message = f"{who}: cost unknown, {counted(missing, 'request')} answered without usage"
+            message = (
+                f"{who}: cost unknown, {counted(missing, 'request')} answered without usage. "
+                "No command can recover it; `twentyfold doctor` says if the endpoint sends it now"
+            )
             yield _finding("missing_usage", name, message)
         if lost := account.kinds[Billing.UNANSWERED]:
             message = f"{who}: {counted(lost, 'request')} got no answer and may have been billed"
@@ -92,6 +125,25 @@ def usage_findings(
     for role, statement in sorted(token_counts.statements.items()):
         if mixed := _mixed(statement, prices.get(role)):
             yield _finding("mixed_endpoints", name, f"{role}: {mixed}")
+
+
+def tier_findings(
+    name: str, token_counts: TokenCounts, prices: dict[Role, Price], today: date
+) -> Iterator[PricingFinding]:
+    accounts = token_counts.accounts.items()
+    for role, tier in sorted({(role, tier) for (role, _), a in accounts for tier in a.served}):
+        if role not in prices:
+            continue
+        terms, theirs = prices[role].terms, tier_factor(prices[role], tier, today)
+        ours = terms.factor(tier)
+        for note in terms.notes([tier]):
+            yield _finding("service_tier", name, f"{role}: {note}", "note" if ours else "warning")
+        if theirs and not (ours and close(ours, theirs)):
+            message = (
+                f"{role}: genai-prices has the {tier} tier at {theirs:.4g} x list. To price it so, "
+                f"write `tier_factors: {{{tier}: {theirs:.4g}}}` and run `twentyfold run`"
+            )
+            yield _finding("service_tier", name, message)
 
 
 def _mixed(statement: Statement, price: Price | None) -> str | None:
@@ -113,14 +165,15 @@ def bill_checks(
     name: str, token_counts: TokenCounts, prices: dict[Role, Price]
 ) -> Iterator[tuple[BillCheck, PricingFinding | None]]:
     for role, statement in sorted(token_counts.statements.items()):
-        if not len(statement.tokens.rows):
+        tokens = statement.billed.tokens
+        if not len(tokens.rows):
             continue
         price, billed = prices.get(role), statement.billed_usd
-        listed = statement.tokens.usd(price.rates) if price and price.rates else None
+        listed = tokens.usd(price.rates) if price and price.rates else None
         check = BillCheck(
             model=name,
             role=role,
-            requests=len(statement.tokens.rows),
+            requests=len(tokens.rows),
             billed_usd=billed,
             list_usd=listed,
         )
@@ -129,7 +182,10 @@ def bill_checks(
             continue
         message = f"{role}: the provider billed {usd(billed)} for what lists at {usd(listed)}"
         discounted = price.taken.discounted if price.taken else None
-        if discounted and close(statement.tokens.usd(discounted), billed):
+        payable = statement.billed.payable(price.rates, price.terms)
+        if payable is not None and close(payable, billed):
+            yield check, _finding("billed", name, f"{message}, which is what is payable", "note")
+        elif discounted and close(tokens.usd(discounted), billed):
             yield check, _finding("billed", name, f"{message}; its discount explains that", "note")
         else:
             yield check, _finding("billed", name, message)

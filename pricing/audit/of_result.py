@@ -3,10 +3,16 @@
 from collections.abc import Sequence
 from datetime import date
 
+from twentyfold.errors import BadInput
 from twentyfold.messages import Role
-from twentyfold.pricing.audit import checks, scenarios
+from twentyfold.pricing.audit import checks, next_steps, scenarios
 from twentyfold.pricing.audit.audited_model import AuditedModel
-from twentyfold.pricing.audit.questions import PriceChange, RateOverride, require_priced
+from twentyfold.pricing.audit.questions import (
+    PriceChange,
+    RateOverride,
+    can_hold_together,
+    require_priced,
+)
 from twentyfold.pricing.audit.ranking import both_frontiers, what_if, with_standings
 from twentyfold.pricing.audit.record import Audit, Figures, WhatIf
 from twentyfold.pricing.audit.reference import rate_checks
@@ -27,39 +33,57 @@ def audit_result(
     snapshots: Sequence[Snapshot] = (),
     overrides: Sequence[RateOverride] = (),
     changes: Sequence[PriceChange] = (),
+    command: str = "twentyfold prices audit",
 ) -> Audit:
+    """`command` is how to ask for this audit, for the advice that it gives."""
     metrics = results.metrics()
     card = read_json(results.rates_path, RateCard)
     subjects = {**card.agents, "user": card.user, "judge": card.judge}
+    new_prices = scenarios.fully_priced(overrides)
+    priced = [name for name, p in subjects.items() if p and (p.rates or name in new_prices)]
     for subject in [o.subject for o in overrides] + [c.subject for c in changes]:
-        require_priced(subject, [name for name, p in subjects.items() if p and p.rates])
+        if subjects.get(subject) and subject not in priced:
+            raise BadInput(f"`{subject}` has no price. {next_steps.for_rates(subject, command)}.")
+        require_priced(subject, priced)
     field = contenders(metrics.models)
     audited_models = {
-        name: AuditedModel(results.model(name), stored, contends=name in field)
+        name: AuditedModel(
+            results.model(name),
+            stored,
+            {role: price.terms for role, price in card.prices(name).items()},
+            contends=name in field,
+        )
         for name, stored in metrics.models.items()
     }
     models = {name: audited.figures(_rates(card, name)) for name, audited in audited_models.items()}
     frontier, dependable = both_frontiers(models)
-    asked = [
-        *scenarios.STANDARD,
-        *map(scenarios.other_snapshot, snapshots),
-        *map(scenarios.overridden, overrides),
-        *map(scenarios.scaled, changes),
-    ]
+    others = [*map(scenarios.other_snapshot, snapshots)]
+    edits = [*map(scenarios.overridden, overrides), *map(scenarios.scaled, changes)]
+    # One snapshot replaces another, so each makes a scenario of its own with the other changes.
+    groups = [[other, *edits] for other in others] or [edits]
+    if not can_hold_together([*overrides, *changes]):
+        groups = []
+    combined = [scenarios.together(parts, new_prices) for parts in groups if len(parts) > 1]
+    asked = [*scenarios.STANDARD, *others, *edits, *combined]
     audit = Audit(
         source=f"{metrics.campaign}, with the snapshot of {card.snapshot_date}",
         frontier=frontier,
         dependable_frontier=dependable,
         models=with_standings(models),
         findings=[],
-        what_if=[_what_if(scenario, card, audited_models, models) for scenario in asked],
+        what_if=[
+            _what_if(scenario, card, audited_models, models, snapshots, command)
+            for scenario in asked
+        ],
         money={
-            name: e.token_counts.money(_rates(card, name)) for name, e in audited_models.items()
+            name: e.token_counts.money(_rates(card, name), e.terms)
+            for name, e in audited_models.items()
         },
         prices=card.all_prices(),
         estimated=[name for name, m in metrics.models.items() if "estimated cost" in m.labels],
+        allocated=[name for name, m in metrics.models.items() if "allocated cost" in m.labels],
     )
-    _check(audit, card, audited_models, today)
+    _check(audit, card, audited_models, today, command)
     _resample(audit, card, audited_models)
     return audit
 
@@ -73,11 +97,13 @@ def _what_if(
     card: RateCard,
     audited_models: dict[str, AuditedModel],
     before: dict[str, Figures],
+    snapshots: Sequence[Snapshot],
+    command: str,
 ) -> WhatIf:
     after, agents = {}, {}
     for name, audited in audited_models.items():
         answers = {
-            role: scenario.answer(PricedRole(name, role, price, audited.token_counts))
+            role: scenario.answer(PricedRole(name, role, price, audited.token_counts, snapshots))
             for role, price in card.prices(name).items()
         }
         rates = {role: answer.rates for role, answer in answers.items()}
@@ -87,20 +113,26 @@ def _what_if(
     outcome = what_if(scenario.name, scenario.description, before, after)
     outcome.notes = {name: answer.note for name, answer in agents.items() if answer.note}
     outcome.untested = [name for name, answer in agents.items() if answer.untested]
+    lacking = {name: card.agents[name] for name, answer in agents.items() if answer.wants_listing}
+    outcome.next_step = next_steps.for_listing(lacking, command)
     return outcome
 
 
 def _check(
-    audit: Audit, card: RateCard, audited_models: dict[str, AuditedModel], today: date
+    audit: Audit, card: RateCard, audited_models: dict[str, AuditedModel], today: date, command: str
 ) -> None:
-    for price in audit.prices:
+    subjects = {**card.agents, "user": card.user, "judge": card.judge}
+    for subject, price in subjects.items():
+        if price is None:
+            continue
         compared = rate_checks(price, checks.rate_day(price, card))
         audit.rate_checks += compared
-        audit.findings += checks.price_findings(price, card, compared, today)
+        audit.findings += checks.price_findings(subject, price, card, compared, today, command)
     for name, audited in audited_models.items():
         prices = card.prices(name)
         audit.findings += checks.total_findings(name, audit.money[name], audited.metrics)
         audit.findings += checks.usage_findings(name, audited.token_counts, prices)
+        audit.findings += checks.tier_findings(name, audited.token_counts, prices, today)
         for check, finding in checks.bill_checks(name, audited.token_counts, prices):
             audit.bill_checks.append(check)
             audit.findings += [finding] if finding else []

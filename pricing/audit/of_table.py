@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from decimal import Decimal
 
-from twentyfold.pricing.audit.questions import PriceChange, require_priced
+from twentyfold.pricing.audit.questions import PriceChange, can_hold_together, require_priced
 from twentyfold.pricing.audit.ranking import both_frontiers, what_if, with_standings
 from twentyfold.pricing.audit.record import Audit, Figures, PricingFinding, WhatIf
 from twentyfold.pricing.frontier import cost_per_dependable_task
@@ -14,15 +14,17 @@ from twentyfold.pricing.table import PublishedTable, Row
 def audit_table(table: PublishedTable, changes: Sequence[PriceChange] = ()) -> Audit:
     models = {row.model: _figures(row, table) for row in table.rows}
     frontier, dependable = both_frontiers(models)
+    named = [replace(c, subject=table.find(c.subject).model) for c in changes]
+    groups = [[change] for change in named]
+    if len(named) > 1 and can_hold_together(named):
+        groups.append(named)
     return Audit(
         source=f"{table.source} ({table.tasks} tasks x {table.repeats} repeats)",
         frontier=frontier,
         dependable_frontier=dependable,
         models=with_standings(models),
         findings=[finding for row in table.rows for finding in _findings(row, table)],
-        what_if=[
-            _changed(models, replace(c, subject=table.find(c.subject).model)) for c in changes
-        ],
+        what_if=[_changed(models, group) for group in groups],
     )
 
 
@@ -44,16 +46,21 @@ def _figures(row: Row, table: PublishedTable) -> Figures:
     return figures
 
 
-def _changed(models: dict[str, Figures], change: PriceChange) -> WhatIf:
+def _changed(models: dict[str, Figures], changes: Sequence[PriceChange]) -> WhatIf:
     keys = ("cost_usd", "cost_per_success_usd", "cost_per_dependable_task_usd")
     known = {
         name: {key: usd for key in keys if (usd := getattr(figures, key)) is not None}
         for name, figures in models.items()
     }
-    require_priced(change.subject, [name for name in known if known[name]])
-    scaled = {key: usd * change.factor for key, usd in known[change.subject].items()}
-    after = models | {change.subject: models[change.subject].model_copy(update=scaled)}
-    return what_if("price_change", str(change), models, after)
+    after = dict(models)
+    for change in changes:
+        name = change.subject
+        require_priced(name, [other for other in known if known[other]])
+        known[name] = {key: usd * change.factor for key, usd in known[name].items()}
+        after[name] = models[name].model_copy(update=known[name])
+    if len(changes) == 1:
+        return what_if("price_change", str(changes[0]), models, after)
+    return what_if("together", f"all at once {', and '.join(map(str, changes))}", models, after)
 
 
 def _slack(printed: Decimal) -> Decimal:
@@ -70,7 +77,10 @@ def _findings(row: Row, table: PublishedTable) -> Iterator[PricingFinding]:
             level="warning", check="pass_at_1", subject=row.model, message=mismatch
         )
     if row.campaign_cost_usd is None and (row.cost_per_success_usd or row.cost_per_dependable_usd):
-        message = "no campaign cost is given, so its costs are taken as stated, unchecked"
+        message = (
+            "no campaign cost is given, so its costs are taken as stated, unchecked. Fill in "
+            "campaign_cost_usd, and `twentyfold prices audit --table FILE` checks them"
+        )
         yield PricingFinding(
             level="warning", check="campaign_cost_usd", subject=row.model, message=message
         )

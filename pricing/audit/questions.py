@@ -1,7 +1,7 @@
 """The what-ifs that a user writes on the command line."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 
@@ -44,6 +44,11 @@ def price_change(text: str) -> PriceChange:
             f"--change `{text}`: write MODEL=PERCENT, as in gpt-5.4=+3%, and no less than -100%."
         )
     return PriceChange(found[1], 1 + Decimal(found[2]).scaleb(-2))
+
+
+def can_hold_together(changes: Sequence[RateOverride | PriceChange]) -> bool:
+    """Two values for one thing are alternatives."""
+    return len({(c.subject, getattr(c, "token_class", None)) for c in changes}) == len(changes)
 
 
 def require_priced(subject: str, priced: Collection[str]) -> None:

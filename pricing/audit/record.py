@@ -30,6 +30,7 @@ class Figures(Record):
     observed_k_of_k: int | None = None
     cost_usd: Figure | None = None
     bill_usd: Figure | None = None
+    payable_usd: Figure | None = None
     cost_per_success_usd: Figure | None = None
     cost_per_dependable_task_usd: Figure | None = None
     contends: bool = True
@@ -67,12 +68,32 @@ class Charge(Record):
     usd: Exact | None
 
 
+class Adjustment(Record):
+    """base_usd x (factor - 1) = usd: what a service tier or a discount adds to the bill."""
+
+    role: Role
+    reason: str
+    base_usd: Exact | None
+    factor: Exact | None
+    usd: Exact | None
+
+    @classmethod
+    def of(
+        cls, role: Role, reason: str, base: Decimal | None, factor: Decimal | None
+    ) -> "Adjustment":
+        usd = None if base is None or factor is None else base * (factor - 1)
+        return cls(role=role, reason=reason, base_usd=base, factor=factor, usd=usd)
+
+
 class Money(Record):
     charges: list[Charge]
     agent_usd: Exact | None
     """The sum of the agent's charges that are not `replaced`."""
     bill_usd: Exact | None
     """The sum of all charges."""
+    adjustments: list[Adjustment] = []
+    payable_usd: Exact | None = None
+    """The sum of all charges and adjustments."""
 
 
 class RateCheck(Record):
@@ -112,6 +133,8 @@ class WhatIf(Record):
     """For each model: the endpoint taken, or why the question cannot be put to it."""
     untested: list[str] = []
     """Models left as they were, because the rate card lacks what the question needs."""
+    next_step: str = ""
+    """The commands that would answer what is untested or unknown."""
 
 
 class Audit(Record):
@@ -129,6 +152,8 @@ class Audit(Record):
     resamples: int = 0
     estimated: list[str] = []
     """Models whose usage is a scripted agent's estimate."""
+    allocated: list[str] = []
+    """Models with a role that is priced by the hour."""
 
     @property
     def holds(self) -> bool:

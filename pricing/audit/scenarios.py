@@ -1,13 +1,15 @@
 """The what-ifs of a result. Each gives an agent other rates and prices its real requests again."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from decimal import Decimal
 from functools import partial
 
 from twentyfold.messages import Role
+from twentyfold.pricing.audit.next_steps import openrouter_id
 from twentyfold.pricing.audit.questions import PriceChange, RateOverride
 from twentyfold.pricing.audit.token_counts import TokenCounts
-from twentyfold.pricing.card import Price
+from twentyfold.pricing.card import INLINE, Price
 from twentyfold.pricing.choice import choose, eligible
 from twentyfold.pricing.rates import Rates, plain
 from twentyfold.pricing.snapshot import Snapshot
@@ -21,6 +23,8 @@ class PricedRole:
     role: Role
     price: Price
     token_counts: TokenCounts
+    snapshots: Sequence[Snapshot] = ()
+    """Those that the user gave, which may have the endpoints that the price lacks."""
 
     @property
     def subject(self) -> str:
@@ -32,6 +36,8 @@ class Answer:
     rates: Rates | None
     note: str = ""
     untested: bool = False
+    wants_listing: bool = False
+    """A refreshed snapshot would answer it."""
 
 
 @dataclass(frozen=True)
@@ -45,7 +51,15 @@ class PriceScenario:
 def _of_endpoints(answer: Callable[[PricedRole], Answer], case: PricedRole) -> Answer:
     if case.price.endpoints:
         return answer(case)
-    return Answer(case.price.rates, "its price records no endpoints", untested=True)
+    for snapshot in case.snapshots:
+        name = openrouter_id(case.price) or ""
+        if (quote := snapshot.models.get(name)) and quote.endpoints:
+            price = case.price.model_copy(update={**dict(quote), "name": name})
+            found = answer(replace(case, price=price))
+            source = f"at the rates in the snapshot of {snapshot.date}"
+            return replace(found, note=", ".join(filter(None, [found.note, source])))
+    why = "its price records no endpoints"
+    return Answer(case.price.rates, why, untested=True, wants_listing=True)
 
 
 def _discounts_kept(case: PricedRole) -> Answer:
@@ -105,11 +119,15 @@ STANDARD = (
 
 def other_snapshot(snapshot: Snapshot) -> PriceScenario:
     def answer(case: PricedRole) -> Answer:
-        if case.price.name is None:
-            return Answer(case.price.rates, "its price is not from a snapshot", untested=True)
-        quote = snapshot.models.get(case.price.name)
+        price = case.price
+        if price.source == INLINE:
+            return Answer(price.rates, "its price is not from a snapshot", untested=True)
+        quote = snapshot.models.get(price.listed_as or "")
         if quote is None:
-            return Answer(None, f"that snapshot has no {case.price.name}")
+            why = f"that snapshot has no {price.listed_as or 'entry for it'}"
+            if price.genai_name:  # A run with that snapshot would fall back as well.
+                return Answer(price.rates, why, untested=True, wants_listing=True)
+            return Answer(None, why, wants_listing=True)
         return Answer(quote.rates, "" if quote.rates else quote.reason)
 
     which = f"{snapshot.date} ({snapshot.hash[:12]})"
@@ -134,3 +152,28 @@ def scaled(change: PriceChange) -> PriceScenario:
         return rates.changed(lambda _, rate: rate * change.factor)
 
     return PriceScenario("price_change", str(change), partial(_for_subject, change.subject, scale))
+
+
+def fully_priced(overrides: Sequence[RateOverride]) -> set[str]:
+    """The subjects that are given all the rates that a price needs."""
+    inputs, outputs = (
+        {o.subject for o in overrides if o.token_class == name} for name in ("input", "output")
+    )
+    return inputs & outputs
+
+
+def together(parts: Sequence[PriceScenario], new_prices: set[str]) -> PriceScenario:
+    """Each part is applied to the rates that the one before it left."""
+
+    def answer(case: PricedRole) -> Answer:
+        rates, notes = case.price.rates, []
+        for part in parts:
+            if rates is None and part.name == "rate_override" and case.subject in new_prices:
+                rates = Rates(input=Decimal(0), output=Decimal(0))  # Both are about to be set.
+            found = part.answer(replace(case, price=case.price.model_copy(update={"rates": rates})))
+            rates = found.rates
+            notes.append(found.note)
+        return Answer(rates, "; ".join(filter(None, notes)), wants_listing=rates is None)
+
+    said = ", and ".join(part.description for part in parts)
+    return PriceScenario("together", f"all at once {said}", answer)

@@ -11,9 +11,10 @@ from numpy.typing import NDArray
 
 from twentyfold.costs import UsageLine
 from twentyfold.messages import Request, Role
-from twentyfold.pricing.audit.record import Charge, Money
+from twentyfold.pricing.audit.record import Adjustment, Charge, Money
 from twentyfold.pricing.charges import Billing, billable, billing, counts, known_sum
 from twentyfold.pricing.rates import CLASSES, Rates, Tariff
+from twentyfold.pricing.terms import Terms
 
 
 class Tokens:
@@ -28,6 +29,9 @@ class Tokens:
     @property
     def rows(self) -> NDArray[np.int64]:
         return np.frombuffer(self._flat, dtype=np.int64).reshape(-1, len(CLASSES))
+
+    def sums(self) -> list[int]:
+        return list(self.rows.sum(axis=0).tolist())
 
     def _tiers(self, tariff: Tariff) -> NDArray[np.intp]:
         return np.searchsorted(tariff.above[1:], self.rows[:, :4].sum(axis=1))
@@ -47,12 +51,33 @@ class Tokens:
 
 @dataclass
 class Account:
-    """One role's requests, in the attempts that count or in those that were replaced."""
+    """Requests that have one price, such as a role's in the attempts that count."""
 
     tokens: Tokens = field(default_factory=Tokens)
     tasks: list[str] = field(default_factory=list)
     """The task of each row of `tokens`."""
     kinds: Counter[Billing] = field(default_factory=Counter)
+    served: dict[str, Tokens] = field(default_factory=lambda: defaultdict(Tokens))
+    """Those rows of `tokens` that were not on the standard service tier, by tier."""
+
+    def add(self, request: Request, task: str) -> bool:
+        """Returns whether the request has tokens to charge for."""
+        kind = billing(request)
+        self.kinds[kind] += 1
+        if kind is not Billing.COUNTED or not request.usage:
+            return False
+        row = counts(request.usage)
+        self.tokens.add(row)
+        self.tasks.append(task)
+        if request.service_tier:
+            self.served[request.service_tier].add(row)
+        return True
+
+    def payable(self, rates: Rates | None, terms: Terms) -> Decimal | None:
+        if rates is None:
+            return None
+        by_tier = {tier: tokens.usd(rates) for tier, tokens in self.served.items()}
+        return terms.payable(self.usd(rates), by_tier)
 
     def usd(self, rates: Rates | None) -> Decimal | None:
         return None if rates is None or self.kinds[Billing.NO_USAGE] else self.tokens.usd(rates)
@@ -62,7 +87,8 @@ class Account:
 class Statement:
     """What the providers said about one role's requests."""
 
-    tokens: Tokens = field(default_factory=Tokens)
+    billed: Account = field(default_factory=Account)
+    """The requests that came with a bill."""
     billed_usd: Decimal = Decimal(0)
     answered_by: Counter[tuple[str | None, str | None]] = field(default_factory=Counter)
     """Requests by model id and provider."""
@@ -78,17 +104,12 @@ class TokenCounts:
         self.accounts = dict(sorted(accounts.items()))
 
     def _add(self, request: Request, task: str, account: Account) -> None:
-        kind = billing(request)
-        account.kinds[kind] += 1
-        if kind is not Billing.COUNTED or not request.usage:
+        if not account.add(request, task):
             return
-        row = counts(request.usage)
-        account.tokens.add(row)
-        account.tasks.append(task)
         statement = self.statements[request.role]
         statement.answered_by[request.model, request.provider] += 1
         if request.billed_usd is not None:
-            statement.tokens.add(row)
+            statement.billed.add(request, task)
             statement.billed_usd += request.billed_usd
 
     def usd(
@@ -103,6 +124,16 @@ class TokenCounts:
             if (all_roles or role == "agent") and (replaced or not old)
         )
 
+    def payable(
+        self, rates: Mapping[Role, Rates | None], terms: Mapping[Role, Terms]
+    ) -> Decimal | None:
+        if all(role != "agent" for role, _ in self.accounts):
+            return None
+        return known_sum(
+            account.payable(rates.get(role), terms.get(role, Terms()))
+            for (role, _), account in self.accounts.items()
+        )
+
     def agent_usd_by_task(self, rates: Rates) -> dict[str, float]:
         account = self.accounts["agent", False]
         by_task: dict[str, float] = defaultdict(float)
@@ -111,7 +142,7 @@ class TokenCounts:
             by_task[task] += usd
         return by_task
 
-    def money(self, rates: Mapping[Role, Rates | None]) -> Money:
+    def money(self, rates: Mapping[Role, Rates | None], terms: Mapping[Role, Terms]) -> Money:
         return Money(
             charges=[
                 charge
@@ -122,12 +153,29 @@ class TokenCounts:
             ],
             agent_usd=self.usd(rates),
             bill_usd=self.usd(rates, all_roles=True, replaced=True),
+            adjustments=list(self._adjustments(rates, terms)),
+            payable_usd=self.payable(rates, terms),
         )
+
+    def _adjustments(
+        self, rates: Mapping[Role, Rates | None], terms: Mapping[Role, Terms]
+    ) -> Iterator[Adjustment]:
+        for role, own in terms.items():
+            accounts = [account for (r, _), account in self.accounts.items() if r == role]
+            if not (accounts and (known := rates.get(role))):
+                continue
+            for tier in sorted({tier for account in accounts for tier in account.served}):
+                served = (a.served[tier].usd(known) for a in accounts if tier in a.served)
+                yield Adjustment.of(role, f"{tier} tier", known_sum(served), own.factor(tier))
+            if own.discount:
+                undiscounted = Terms(tier_factors=own.tier_factors)
+                due = known_sum(account.payable(known, undiscounted) for account in accounts)
+                yield Adjustment.of(role, "discount", due, 1 - own.discount)
 
 
 def _charges(role: Role, replaced: bool, tokens: Tokens, rates: Rates | None) -> Iterator[Charge]:
     tariff = Tariff(rates) if rates else None
-    sums = tokens.by_tier(tariff) if tariff else [tokens.rows.sum(axis=0).tolist()]
+    sums = tokens.by_tier(tariff) if tariff else [tokens.sums()]
     for tier, row in enumerate(sums):
         for index, count in enumerate(row):
             yield Charge(

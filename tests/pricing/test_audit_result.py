@@ -1,3 +1,4 @@
+import re
 from datetime import date
 from decimal import Decimal
 
@@ -78,8 +79,10 @@ def test_each_what_if_gives_new_costs_and_who_leaves(prices, market):
         ("rate_override", 24, 18, ["poor"]),
         ("rate_override", 24, 6, []),
         ("price_change", 6, 6, ["poor"]),
+        ("together", 6, 18, ["poor"]),
     ]
-    assert found["what_if"][-2]["models"]["poor"]["bill_usd"] == 126
+    assert found["what_if"][-3]["models"]["poor"]["bill_usd"] == 126
+    assert found["what_if"][-1]["models"]["poor"]["bill_usd"] == 18 + 120
 
 
 def test_another_snapshot_that_lacks_a_model_makes_its_cost_unknown(prices, market, tmp_path):
@@ -235,3 +238,44 @@ def test_a_mistaken_audit_says_the_way_out(prices, market, options, message):
     status, _, err = prices("audit", *options)
     assert status == 2
     assert message in err
+
+
+def test_the_commands_that_an_unknown_names_answer_it(prices, tmp_path):
+    audit_one(tmp_path, "openai/gpt-5.4", [request(input=100_000)])
+    text = " ".join(prices("audit", "--results", "results")[1].split())
+    assert text.count(": unknown. Not tested") == 4
+    refresh, again = re.search(
+        r"here: Run `twentyfold prices (.+?)`, then `\S+ \S+ (.+?)`", text
+    ).groups()
+    offers = reply("openai/gpt-5.4", offer("openai", 2.5), offer("bargain", 2))
+    prices(*refresh.split(), "--from", save_replies(tmp_path / "saved", offers))
+    asked = {w["name"]: w for w in prices(*again.split(), "--json")[1]["what_if"]}
+    assert not any(w["untested"] or w["next_step"] for w in asked.values())
+    assert asked["cheapest_endpoint"]["models"]["m"]["cost_usd"] == 1.2  # 6 x 0.1M x $2
+
+
+def test_a_model_without_a_price_can_be_given_rates_together(prices, tmp_path):
+    audit = audit_one(tmp_path, None, [request(input=1_000_000, output=100_000)])
+    assert "audit --rate m.input=USD --rate m.output=USD`" in flagged(audit)["no_rate"]
+    asked = "--rate", "m.input=2", "--rate", "m.output=10", "--change", "m=-50%"
+    *alone, together = prices("audit", "--json", *asked)[1]["what_if"][-4:]
+    assert [w["models"]["m"]["cost_usd"] for w in alone] == [None] * 3
+    assert together["models"]["m"]["cost_usd"] == 6 * (2 + 1) * 0.5
+    assert prices("audit", *asked[:2])[0] == 2
+
+
+def test_a_tier_explains_a_bill_and_its_factor_is_checked(tmp_path):
+    flex = said(service_tier="flex", billed_usd=Decimal("0.5"))
+    assert flagged(audit_one(tmp_path, FLAT, [flex])) == {}
+    day, priority = date(2026, 10, 22), said(service_tier="priority")
+    audit = audit_one(tmp_path, "openai/gpt-4.1", [priority], day)
+    assert "`tier_factors: {priority: 1.75}`" in flagged(audit)["service_tier"]
+
+
+def test_the_page_defines_its_terms_and_names_the_price_entry(prices, tmp_path):
+    audit_one(tmp_path, "openai/gpt-5.4", [DOLLAR])
+    prices("audit", "--html", "page")
+    page = (tmp_path / "page" / "index.html").read_text()
+    assert "<dt>pass@1</dt>" in page and "A frontier is the shortlist" in page
+    assert re.search(r"models\.m</td>\s*<td[^>]*>openai/gpt-5\.4</td>", page)
+    assert "<code>twentyfold prices refresh openai/gpt-5.4 --out today.json</code>" in page

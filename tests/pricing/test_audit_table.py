@@ -105,3 +105,11 @@ def test_an_unreadable_or_ambiguous_table_names_the_place(audit, text, message):
     status, _, err = audit(text)
     assert status == 2
     assert message in err
+
+
+def test_changes_to_different_models_make_one_scenario(prices):
+    changes = "--change", "sol=+3%", "--change", "GPT-5.4=+3%"
+    _, found, _ = prices("audit", "--published", "--json", *changes)
+    # Sol leaves when it alone is dearer, and stays when its rival rises as much.
+    assert [w["frontier_change"]["leaves"] for w in found["what_if"]] == [[SOL], [], []]
+    assert found["what_if"][-1]["name"] == "together"

@@ -1,16 +1,13 @@
 """Write tables as CSV or Parquet."""
 
-import re
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 from twentyfold.errors import BadInput
 from twentyfold.report.frames import load_results
 from twentyfold.report.locate import find_results
+from twentyfold.report.text import inert
 from twentyfold.store.files import replacing
-
-_FORMULA = re.compile(r"[\t\r\n]|\s*[-=+@\uff0d\uff1d\uff0b\uff20]")
-_NEGATIVE_NUMBER = re.compile(r"-[0-9]+(\.[0-9]+)?")
 
 
 class Exported(NamedTuple):
@@ -33,11 +30,6 @@ def export_results(
             if form == "parquet":
                 frame.to_parquet(file, index=False)
             else:
-                texts = frame.select_dtypes("string").map(_inert, na_action="ignore")
+                texts = frame.select_dtypes("string").map(inert, na_action="ignore")
                 frame.assign(**texts).to_csv(file, index=False, lineterminator="\r\n")
     return written
-
-
-def _inert(text: str) -> str:
-    """A spreadsheet reads a cell that starts with an apostrophe as text."""
-    return f"'{text}" if _FORMULA.match(text) and not _NEGATIVE_NUMBER.fullmatch(text) else text

@@ -1,0 +1,1 @@
+"""What finance asks for: one bill over many results, and why a cost moved between two."""

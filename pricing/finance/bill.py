@@ -1,0 +1,195 @@
+"""One bill over any number of results, worked out from their usage and their own rates."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from datetime import date
+from decimal import Decimal
+from urllib.parse import urlsplit
+
+from twentyfold.messages import Role
+from twentyfold.pins import Pins
+from twentyfold.pricing.audit.checks import total_problems
+from twentyfold.pricing.audit.record import Exact, PricingFinding
+from twentyfold.pricing.audit.token_counts import Account
+from twentyfold.pricing.card import Price, RateCard
+from twentyfold.pricing.charges import Billing, billable, known_sum
+from twentyfold.pricing.rates import TOKEN_CLASSES
+from twentyfold.pricing.terms import Terms
+from twentyfold.report.numbers import counted
+from twentyfold.schema import Json, Record
+from twentyfold.store.files import read_json
+from twentyfold.store.results import ModelFiles, Results
+
+NOT_RECORDED = "not recorded"
+
+
+class BillLine(Record):
+    """The requests of one role, in one model's trials, that one provider served on one tier."""
+
+    result: str
+    day: date | None
+    model: str
+    role: Role
+    provider: str
+    model_id: str = ""
+    service_tier: str = "standard"
+    basis: str = "rates"
+    """`allocation` for a price by the hour; `estimate` for a script, which nobody paid."""
+    requests: int = 0
+    tokens: dict[str, int] = {}
+    list_usd: Exact | None = None
+    tier_factor: Exact | None = None
+    discount: Exact = Decimal(0)
+    payable_usd: Exact | None = None
+
+
+class Subtotal(Record):
+    requests: int
+    list_usd: Exact | None
+    payable_usd: Exact | None
+
+    @classmethod
+    def of(cls, lines: Sequence[BillLine]) -> "Subtotal":
+        return cls(
+            requests=sum(line.requests for line in lines),
+            list_usd=known_sum(line.list_usd for line in lines),
+            payable_usd=known_sum(line.payable_usd for line in lines),
+        )
+
+
+class Bill(Record):
+    format: int = 1
+    covers: str
+    results: list[str]
+    total: Subtotal
+    known: Subtotal
+    """The lines whose amounts are known: a lower bound when `total` is not."""
+    by_model: dict[str, Subtotal]
+    by_role: dict[str, Subtotal]
+    by_provider: dict[str, Subtotal]
+    by_result: dict[str, Subtotal]
+    lines: list[BillLine]
+    estimates: list[BillLine]
+    """Scripted agents' estimated usage, which is in no total."""
+    findings: list[PricingFinding]
+
+    @property
+    def holds(self) -> bool:
+        return all(finding.level != "problem" for finding in self.findings)
+
+
+class BillBuilder:
+    """Takes one result at a time, so that only one needs to be on disk."""
+
+    def __init__(self) -> None:
+        self.findings: list[PricingFinding] = []
+        self._lines: list[BillLine] = []
+        self._results: list[str] = []
+
+    def add(self, results: Results, label: str, day: date | None) -> Subtotal:
+        card, pins = read_json(results.rates_path, RateCard), read_json(results.pins_path, Pins)
+        added: list[BillLine] = []
+        for name, stored in results.metrics().models.items():
+            settings = {"agent": pins.models.get(name), "user": pins.user, "judge": pins.judge}
+            blank = BillLine(result=label, day=day, model=name, role="agent", provider=NOT_RECORDED)
+            lines = list(self._lines_of(results.model(name), blank, settings, card.prices(name)))
+            total = Subtotal.of(lines)
+            ours = {"bill_usd": total.list_usd, "payable_usd": total.payable_usd}
+            # A model that never got an answer has an unknown cost there, and no line here.
+            known = {key: usd for key, usd in ours.items() if getattr(stored, key) is not None}
+            self.findings += total_problems(f"{label}:{name}", known, stored)
+            added += lines
+        self._results.append(label)
+        self._lines += added
+        return Subtotal.of([line for line in added if line.basis != "estimate"])
+
+    def _lines_of(
+        self,
+        files: ModelFiles,
+        blank: BillLine,
+        settings: dict[str, dict[str, Json] | None],
+        prices: dict[Role, Price],
+    ) -> Iterator[BillLine]:
+        accounts: dict[tuple[Role, str, str, bool], Account] = defaultdict(Account)
+        attempts = 0
+        for usage in files.usage():
+            attempts += 1
+            for made in filter(billable, usage.requests):
+                key = made.role, made.provider or "", made.service_tier or "", made.estimated
+                accounts[key].add(made, usage.task)
+        scripted = "scripted" in (settings["agent"] or {})
+        if attempts and not scripted and all(role != "agent" for role, *_ in accounts):
+            self._say(blank, "warning", "cost unknown, as the agent's requests were not recorded")
+            yield blank
+        for (role, upstream, tier, estimated), account in sorted(accounts.items()):
+            own, price = settings[role] or {}, prices.get(role)
+            terms, rates = (price.terms, price.rates) if price else (Terms(), None)
+            host = urlsplit(str(own.get("base_url", ""))).hostname
+            line = BillLine(
+                result=blank.result,
+                day=blank.day,
+                model=blank.model,
+                role=role,
+                provider=f"{host} ({upstream})"
+                if host and upstream
+                else host or upstream or NOT_RECORDED,
+                model_id=str(own.get("model", "")),
+                service_tier=tier or "standard",
+                basis=_basis(price, estimated),
+                requests=account.kinds[Billing.COUNTED] + account.kinds[Billing.NO_USAGE],
+                tokens=dict(zip(TOKEN_CLASSES, account.tokens.sums(), strict=False)),
+                list_usd=account.usd(rates),
+                tier_factor=terms.factor(tier) if tier else Decimal(1),
+                discount=terms.discount,
+                payable_usd=account.payable(rates, terms),
+            )
+            if not estimated:
+                self._explain(line, account, price)
+            if line.requests:
+                yield line
+
+    def _explain(self, line: BillLine, account: Account, price: Price | None) -> None:
+        if lost := account.kinds[Billing.UNANSWERED]:
+            said = f"{counted(lost, 'request')} got no answer and may have been billed"
+            self._say(line, "warning", said)
+        if line.requests and line.list_usd is None:
+            why = f"`twentyfold prices audit {line.result}` says why, and what would answer it"
+            self._say(line, "warning", f"cost unknown. {why}")
+        if price and line.requests:
+            for note in (*price.caveats, *price.terms.notes(account.served)):
+                finding = PricingFinding(
+                    level="note", check="assumed_rate", subject=price.place, message=note
+                )
+                self.findings += [finding] * (finding not in self.findings)
+
+    def _say(self, line: BillLine, level: str, message: str) -> None:
+        subject, message = f"{line.result}:{line.model}", f"{line.role}: {message}"
+        said = {"level": level, "check": "not_counted", "subject": subject, "message": message}
+        self.findings.append(PricingFinding.model_validate(said))
+
+    def bill(self, covers: str) -> Bill:
+        paid = [line for line in self._lines if line.basis != "estimate"]
+
+        def by(key: str) -> dict[str, Subtotal]:
+            groups = defaultdict(list)
+            for line in paid:
+                groups[getattr(line, key)].append(line)
+            return {name: Subtotal.of(lines) for name, lines in groups.items()}
+
+        return Bill(
+            covers=covers,
+            results=self._results,
+            total=Subtotal.of(paid),
+            known=Subtotal.of([line for line in paid if line.payable_usd is not None]),
+            by_model=by("model"),
+            by_role=by("role"),
+            by_provider=by("provider"),
+            by_result=dict.fromkeys(self._results, Subtotal.of([])) | by("result"),
+            lines=paid,
+            estimates=[line for line in self._lines if line.basis == "estimate"],
+            findings=self.findings,
+        )
+
+
+def _basis(price: Price | None, estimated: bool) -> str:
+    return "estimate" if estimated else "allocation" if price and price.hourly else "rates"

@@ -1,0 +1,113 @@
+"""A bill as a document, and as CSV."""
+
+import csv
+import io
+from collections.abc import Iterator, Sequence
+
+from twentyfold.pricing.audit.view import finding_notices
+from twentyfold.pricing.charges import known_sum
+from twentyfold.pricing.finance.bill import Bill, BillLine, Subtotal
+from twentyfold.pricing.finance.rounding import places_for, written
+from twentyfold.pricing.rates import TOKEN_CLASSES
+from twentyfold.report.document import (
+    Axis,
+    Bar,
+    Bars,
+    Block,
+    Column,
+    Document,
+    Notice,
+    Section,
+    Table,
+    Text,
+)
+from twentyfold.report.numbers import counted, usd
+from twentyfold.report.text import inert, printable
+
+_AMOUNTS = (Column("Payable", "usd"), Column("At list rates", "usd"), Column("Requests", "count"))
+_READING = (
+    "Payable is the list price after service tiers and negotiated discounts, in US dollars. Each "
+    "result is priced at the rates that it was published with, and attempts that were run again "
+    "are included. Each table adds up to the same total."
+)
+
+
+def bill_document(bill: Bill) -> Document:
+    places = places_for([bill.known.list_usd, bill.known.payable_usd])
+
+    def split(title: str, parts: dict[str, Subtotal], note: str) -> Section:
+        own = parts.values()
+        rows = zip(
+            parts,
+            written([part.payable_usd for part in own], places),
+            written([part.list_usd for part in own], places),
+            (part.requests for part in own),
+            strict=True,
+        )
+        total = ("Total", *_amounts(bill.total, places), bill.total.requests)
+        return Section(f"By {title.lower()}", [Table([title, *_AMOUNTS], [*rows, total], "", note)])
+
+    sections = [Section("", list(_summary(bill, places)))]
+    if bill.lines:
+        roles = "The agent is the model on test. The user plays its customer; the judge grades it."
+        sections += [
+            split("Model", bill.by_model, "With the simulated user and the judge of its trials."),
+            split("Role", bill.by_role, roles),
+            split("Provider", bill.by_provider, "Where requests went, and who served them there."),
+            split("Result", bill.by_result, ""),
+        ]
+    if notices := list(finding_notices(bill.findings)):
+        sections.append(Section("Notes", notices))
+    return Document("Bill", sections, f"{bill.covers}: {counted(len(bill.results), 'result')}")
+
+
+def _amounts(total: Subtotal, places: int) -> tuple[str, str]:
+    return written([total.payable_usd], places)[0], written([total.list_usd], places)[0]
+
+
+def _summary(bill: Bill, places: int) -> Iterator[Block]:
+    payable, listed = _amounts(bill.total, places)
+    yield Text(f"Grand total: {payable} payable, {listed} at list rates.")
+    if unknown := sum(line.payable_usd is None for line in bill.lines):
+        least = f"At least {_amounts(bill.known, places)[0]} is payable"
+        yield Notice(
+            f"{least}. The notes explain the {counted(unknown, 'unknown line')}.", "warning"
+        )
+    if not bill.holds:
+        yield Notice("A result's stored total is not what its usage gives. See the notes.", "bad")
+    if allocated := [line for line in bill.lines if line.basis == "allocation"]:
+        amount = written([Subtotal.of(allocated).payable_usd], places)[0]
+        yield Notice(f"{amount} of it is an allocation of hourly prices, for {_models(allocated)}.")
+    if bill.estimates:
+        estimate = known_sum(line.list_usd for line in bill.estimates)
+        worth = "" if estimate is None else f" ({usd(estimate)} at list rates)"
+        yield Notice(
+            f"Left out, because nobody paid for it: the estimated usage{worth} of the scripted "
+            f"{_models(bill.estimates)}."
+        )
+    yield Text(_READING)
+    if len(bill.by_model) > 1:
+        bars = [Bar(name, part.payable_usd) for name, part in bill.by_model.items()]
+        yield Bars("Payable by model", Axis("Payable", "usd"), bars)
+
+
+def _models(lines: Sequence[BillLine]) -> str:
+    return ", ".join(dict.fromkeys(line.model for line in lines))
+
+
+def bill_csv(bill: Bill) -> str:
+    """Only the lines, with every digit, so that a column's sum is the grand total."""
+    tokens = [f"{name}_tokens" for name in TOKEN_CLASSES]
+    header = [c for key in BillLine.model_fields for c in (tokens if key == "tokens" else [key])]
+    text = io.StringIO()
+    writer = csv.DictWriter(text, header)
+    writer.writeheader()
+    for line in bill.lines:
+        cells = line.model_dump(mode="json")
+        cells |= {f"{name}_tokens": count for name, count in cells.pop("tokens").items()}
+        # A spreadsheet would sum a blank as zero.
+        cells |= {key: "unknown" for key in ("list_usd", "payable_usd") if cells[key] is None}
+        writer.writerow(
+            {key: inert(printable(c)) if isinstance(c, str) else c for key, c in cells.items()}
+        )
+    return text.getvalue()
