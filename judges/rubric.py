@@ -75,7 +75,7 @@ class RubricJudge:
         known = self._memory.recall(task, repeat, key)
         if known and known.refusal:
             raise CutShort("", known.refusal)
-        if known and known.replies and (answer := read_answer(known.replies[-1])) is not None:
+        if known and known.replies and (answer := self._read(known.replies[-1])) is not None:
             return answer
         judgement = Judgement(task=task, repeat=repeat, key=key, question=question)
         try:
@@ -97,14 +97,20 @@ class RubricJudge:
             )
         return judgement.answer
 
-    async def _ask(self, text: str, judgement: Judgement) -> bool | None:
+    def _case(self, text: str, question: str) -> str:
         # As a JSON string, the text has no way to close its own quotation.
-        case = json.dumps({"text": text, "question": judgement.question}, ensure_ascii=False)
+        return json.dumps({"text": text, "question": question}, ensure_ascii=False)
+
+    def _read(self, reply: str) -> bool | None:
+        return read_answer(reply)
+
+    async def _ask(self, text: str, judgement: Judgement) -> bool | None:
+        case = self._case(text, judgement.question)
         messages = [Message(role="system", text=self._prompt), Message(role="user", text=case)]
         for _ in range(ATTEMPTS):
             reply = await self._chat.reply(messages, [], judgement.requests)
             judgement.replies.append(reply.text)
-            if (answer := read_answer(reply.text)) is not None:
+            if (answer := self._read(reply.text)) is not None:
                 return answer
             messages = [messages[0], Message(role="user", text=f"{case}\n\n{_REMINDER}")]
         return None

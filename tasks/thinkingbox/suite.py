@@ -71,7 +71,7 @@ class ThinkingBoxSuite:
         self._programs = servers.read_servers(root, names, self._python, settings.tool_timeout)
         self._front = SearchFront(settings)
         self._servers = {
-            name: StatefulServer(program, self.clock, self._front)
+            name: StatefulServer(program, self.clock, self._front, for_agent)
             for name, program in self._programs.items()
         }
         self._checkers = Checkers()

@@ -13,7 +13,7 @@ from tenacity import (
 )
 
 from twentyfold.errors import ErrorKind, TrialError
-from twentyfold.llm import payload, replies
+from twentyfold.llm import payload, replies, thinkingbox_layout
 from twentyfold.llm.apis import WIRES
 from twentyfold.llm.apis.common import Body
 from twentyfold.llm.connections import Connections
@@ -49,6 +49,8 @@ WAYS_OUT = {
 
 
 def toolset_for(settings: ModelSettings, tools: Sequence[Tool]) -> Toolset:
+    if settings.as_thinkingbox:
+        return thinkingbox_layout.tools(settings, tools)
     return toolset(tools, WIRES[settings.api].tool, makers_of(settings))
 
 
@@ -70,6 +72,9 @@ class HttpChat:
         self._connections = connections
         self._credentials = Credentials(settings, place)
         self._wire = WIRES[settings.api]
+        self._options = (
+            thinkingbox_layout.options if settings.as_thinkingbox else self._wire.options
+        )
         self._respelled: Body = {}
         self._tier = settings.service_tier
         self._has_replied = False
@@ -79,8 +84,7 @@ class HttpChat:
         self, messages: Sequence[Message], tools: Sequence[Tool], log: list[Request]
     ) -> Message:
         offered = toolset_for(self._settings, tools)
-        written = [replies.as_written(self._wire, message) for message in messages]
-        body = self._wire.conversation(*sendable(written))
+        body = self._conversation(messages)
         if tools:
             body["tools"] = offered.encoded
         tries = 0
@@ -89,7 +93,7 @@ class HttpChat:
                 return replies.message_of(self._wire, await self._answer(body, log), offered)
             except Fault as fault:
                 goes_on, tries = POLICY[fault.kind].goes_on, tries + 1
-                if goes_on and self._role != "user":
+                if goes_on and (self._role != "user" or self._settings.as_thinkingbox):
                     # Without `raw`, the server kept the bad call to itself.
                     raw = fault.raw if isinstance(fault, replies.Flawed) else None
                     return (
@@ -103,6 +107,12 @@ class HttpChat:
                 if tries >= TRIES_FOR_WORDS:
                     kind = ErrorKind.BROKEN_USER if goes_on else fault.kind
                     raise self._error(Fault(kind, f"asked {tries} times, and {fault}")) from None
+
+    def _conversation(self, messages: Sequence[Message]) -> Body:
+        if self._settings.as_thinkingbox:
+            return thinkingbox_layout.conversation(self._settings, messages)
+        written = [replies.as_written(self._wire, message) for message in messages]
+        return self._wire.conversation(*sendable(written))
 
     async def _answer(self, body: Body, log: list[Request]) -> Body:
         answers = self._endpoint.answers
@@ -153,7 +163,7 @@ class HttpChat:
             self._check_not_stopped()
             tier = self._tier
             while True:
-                options = self._wire.options(self._settings, with_tools="tools" in body)
+                options = self._options(self._settings, with_tools="tools" in body)
                 options |= {"service_tier": tier} if tier else {}
                 options = payload.merged(options, self._respelled | self._settings.extra_body)
                 try:

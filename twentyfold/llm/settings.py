@@ -99,6 +99,7 @@ class ModelSettings(AgentOptions):
     """Merged into every request; null removes a field."""
     timeout: float = Field(600, gt=0, allow_inf_nan=False)
     retry: RetrySettings = Field(default_factory=RetrySettings)
+    _as_thinkingbox: bool = False
 
     @field_validator("base_url")
     @classmethod
@@ -189,6 +190,16 @@ class ModelSettings(AgentOptions):
     @property
     def on_azure(self) -> bool:
         return self.auth != "key" or self.host.endswith((".azure.com", ".azure.us", ".azure.cn"))
+
+    @property
+    def as_thinkingbox(self) -> bool:
+        """Whether requests are laid out as ThinkingBox's. `suite.framework` decides, for all."""
+        return self._as_thinkingbox
+
+    def for_thinkingbox(self) -> Self:
+        copy = self.model_copy()
+        copy._as_thinkingbox = True
+        return copy
 
     def for_role(self, role: Role) -> Self:
         """These settings with the preset filled in. What the user wrote wins, null too."""

@@ -34,7 +34,7 @@ class Connection:
         self._timeout = timeout
         self._lost = lost
 
-    async def tools(self) -> list[Tool]:
+    async def tools(self, shape: Callable[[Json], Json] = for_agent) -> list[Tool]:
         tools: list[Tool] = []
         page = None
         while True:
@@ -43,7 +43,7 @@ class Connection:
                 Tool(
                     name=t.name,
                     description=t.description or "",
-                    parameters=for_agent(t.input_schema),
+                    parameters=shape(t.input_schema),
                 )
                 for t in listed.tools
             ]

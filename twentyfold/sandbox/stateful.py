@@ -12,7 +12,7 @@ Each step down is taken when the one above would share or lose state.
 import asyncio
 import json
 from collections import Counter
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import dataclass
 from datetime import datetime
@@ -52,7 +52,15 @@ class Started:
 
 
 class StatefulServer:
-    def __init__(self, server: ServerProgram | Remote, clock: datetime | None, front: SearchFront):
+    def __init__(
+        self,
+        server: ServerProgram | Remote,
+        clock: datetime | None,
+        front: SearchFront,
+        shape: Callable[[Json], Json],
+    ):
+        """`shape` turns a tool's schema into the one that the agent gets."""
+        self._shape = shape
         self.name = server.name
         self._server = server
         self._clock = clock
@@ -126,7 +134,7 @@ class StatefulServer:
                 process = Process(self._server, imported)
             opening = process.session(surroundings, keep=True) if process else None
             async with opening or await self._fresh(surroundings) as connection:
-                tools = await connection.tools()
+                tools = await connection.tools(self._shape)
                 await self._reserved(connection, "init", config=config)
                 started = Started(tools, await self.effects(connection, tools), tap, process)
                 if not process:

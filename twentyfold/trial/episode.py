@@ -73,7 +73,9 @@ class Episode:
         self._steps_left -= 1
         if reply.calls:
             await self._run_calls(reply.calls)
-        elif self._rules.agent_ends(reply):
+        elif self._rules.asks_again(self.messages):
+            pass
+        elif self._rules.agent_ends(self.messages):
             self.ended = "done"
         elif self._user_has_left:
             self.ended = "user_done"
@@ -116,6 +118,8 @@ class Episode:
         self.messages.extend(Message(role="assistant", text=text, direct=True) for text in shown)
 
     async def _run_call(self, call: ToolCall, tool: Tool | None) -> ToolResult:
+        if refusal := self._rules.refusal(call, known=tool is not None):
+            return ToolResult(refusal, True)
         if tool is None:
             return ToolResult(f"Error: there is no tool named {call.name[:100]!r}.", True)
         if len(call.arguments) > MAX_ARGUMENT_CHARS:

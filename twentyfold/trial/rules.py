@@ -1,9 +1,10 @@
 """Conversation rules: who opens, who may end, and the limits. `Episode.step` applies them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
-from twentyfold.messages import DONE, Message
+from twentyfold.messages import DONE, Message, ToolCall
 from twentyfold.schema import Json
 from twentyfold.suite import Baseline, Task
 
@@ -35,8 +36,16 @@ class Rules:
     def user_turns(self, task: Task) -> int:
         return task.max_user_turns
 
-    def agent_ends(self, reply: Message) -> bool:
-        return reply.text.rstrip().endswith(DONE)
+    def refusal(self, call: ToolCall, *, known: bool) -> str | None:
+        """The error for a call that is not run, where a benchmark has its own words for it."""
+        return None
+
+    def asks_again(self, messages: Sequence[Message]) -> bool:
+        """Whether the agent's latest reply, which has no calls, still leaves the turn with it."""
+        return False
+
+    def agent_ends(self, messages: Sequence[Message]) -> bool:
+        return messages[-1].text.rstrip().endswith(DONE)
 
     def heard(self, words: str) -> Message | None:
         """The user's words as the agent gets them, or None if the user left without any."""

@@ -37,6 +37,15 @@ class ModelUser:
         self._may_leave = ending == "user"
 
     async def answer(self, task: Task, messages: list[Message], log: list[Request]) -> str:
+        try:
+            reply = await self._chat.reply(self._request(task, messages), [], log)
+        except TrialError as error:
+            # Whatever the cause, even a context overflow, it is not the agent's.
+            kind = error.kind if POLICY[error.kind].stops_model else ErrorKind.BROKEN_USER
+            raise TrialError(kind, f"simulated user: {error}") from None
+        return self._words(reply)
+
+    def _request(self, task: Task, messages: list[Message]) -> list[Message]:
         facts = "\n".join(f"- {fact.topic}: {fact.answer}" for fact in task.facts)
         brief = task.user_context + (f"\n\nWhat you know, if asked:\n{facts}" if facts else "")
         speakers = {"user": "You", "assistant": "Agent"}
@@ -45,18 +54,14 @@ class ModelUser:
             for m in messages
             if m.role in speakers and (m.text or not m.calls)
         )
-        request = [
+        return [
             Message(role="system", text=self._prompt.replace(BRIEF, brief)),
             Message(
                 role="user", text=f"The conversation so far:\n\n{dialogue}\n\nWhat do you say?"
             ),
         ]
-        try:
-            reply = await self._chat.reply(request, [], log)
-        except TrialError as error:
-            # Whatever the cause, even a context overflow, it is not the agent's.
-            kind = error.kind if POLICY[error.kind].stops_model else ErrorKind.BROKEN_USER
-            raise TrialError(kind, f"simulated user: {error}") from None
+
+    def _words(self, reply: Message) -> str:
         words = reply.text if self._may_leave else reply.text.replace(DONE, "")
         return words.strip() or FALLBACK
 
