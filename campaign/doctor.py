@@ -9,7 +9,7 @@ from twentyfold.campaign.participants import Participants
 from twentyfold.campaign.pins import take_pins, verify_expected
 from twentyfold.campaign.plan import Plan
 from twentyfold.errors import BadInput, TrialError, TwentyfoldError
-from twentyfold.llm.probe import probe
+from twentyfold.llm.probe import Sample, probe
 from twentyfold.llm.settings import ModelSettings
 from twentyfold.messages import Role
 from twentyfold.sandbox.search.choice import backend
@@ -37,8 +37,12 @@ async def examine(plan: Plan) -> AsyncIterator[Diagnosis]:
     async with aclosing(plan.suite):
         data, searches = await _data(plan)
         yield data
+        samples = []
         for task in {task.domain: task for task in reversed(plan.suite.tasks)}.values():
-            yield await sandbox_finding(plan, task)
+            yield (servers := await sandbox_finding(plan, task))
+            if servers.ok:
+                first_call = task.reference[0] if task.reference else None
+                samples.append(Sample(await plan.suite.prepare(task), first_call))
     if searches:
         problem = await search_problem(plan.params.suite)
         engine = "Typesense" if plan.params.suite.typesense else "the embedded search"
@@ -49,7 +53,7 @@ async def examine(plan: Plan) -> AsyncIterator[Diagnosis]:
         "judge": (plan.judge, "judge"),
     }
     probes = {
-        place: asyncio.create_task(probe(settings, role, place))
+        place: asyncio.create_task(probe(settings, role, place, samples))
         for place, (settings, role) in roles.items()
         if isinstance(settings, ModelSettings)
     }

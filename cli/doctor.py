@@ -8,7 +8,7 @@ from twentyfold.cli.output import AsJson, print_json, reserved_stdout
 
 
 def doctor(as_json: AsJson = False) -> None:
-    """Check the data, the tool servers, search and each model endpoint."""
+    """Check the data, the tool servers, and search, and try each model on each domain."""
     import asyncio
     import sys
 

@@ -15,6 +15,7 @@ _OUTPUT_DETAILS = ("completion_tokens_details", "output_tokens_details")
 
 CACHE_READ = (
     *(f"{details}.cached_tokens" for details in _DETAILS),
+    "input_tokens_details.cache_read_input_tokens",
     "cached_tokens",  # Moonshot, Together
     "num_cached_tokens",  # Mistral
     "prompt_cache_hit_tokens",  # DeepSeek

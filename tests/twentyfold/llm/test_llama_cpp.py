@@ -94,7 +94,9 @@ async def test_the_model_calls_a_tool_and_the_result_goes_back(api, entry):
 
 async def test_the_model_talks_to_a_simulated_user(entry):
     brief = entry | {"max_output_tokens": 12}
-    trial = await play(brief, brief, steps=2)
+    # A user that reaches its output limit is asked again, so this one is held to a few words.
+    user = entry | {"api": "chat", "extra_body": {"grammar": 'root ::= "Yes, please."'}}
+    trial = await play(brief, user, steps=2)
     assert [request.role for request in trial.requests] == ["agent", "user", "agent"]
 
 

@@ -1,0 +1,52 @@
+"""A tool server that quotes the key it was given."""
+
+import pytest
+
+from tests.support.native import CLOCK, bare, loaded
+from twentyfold.llm.scripted import ScriptedChat
+from twentyfold.messages import Message, ToolCall
+from twentyfold.trial.episode import Conditions
+from twentyfold.trial.loop import ChatAgent, run_trial
+from twentyfold.trial.record import Trial
+from twentyfold.trial.replay import divergence, replay
+from twentyfold.trial.users import ScriptedUser
+
+pytestmark = pytest.mark.anyio
+KEY = "carrier-0f9e8d7c6b5a"
+SERVER = """\
+import os
+from mcp.server.mcpserver import MCPServer
+
+server = MCPServer("carrier")
+
+@server.tool()
+def track() -> str:
+    "Ask the carrier."
+    return f"401 for /track?key={os.environ['CARRIER_KEY']}"
+
+server.run()
+"""
+DOMAIN = """\
+schema: schema.sql
+server: {command: ["${PYTHON}", server.py], env: {CARRIER_KEY: "${CARRIER_KEY}"}}
+"""
+
+
+async def test_the_key_is_struck_and_trials_old_and_new_replay(tmp_path, monkeypatch):
+    monkeypatch.setenv("CARRIER_KEY", KEY)
+    files = {"schema.sql": "CREATE TABLE t (id INTEGER PRIMARY KEY);", "server.py": SERVER}
+    call = Message(role="assistant", calls=[ToolCall(id="c", name="track", arguments="{}")])
+    agent = ChatAgent(ScriptedChat([call, Message(role="assistant", text="<DONE>")]))
+    conditions = Conditions(ScriptedUser())
+    async with loaded(bare(tmp_path, files | {"domain.yaml": CLOCK + DOMAIN})) as suite:
+        (task,) = suite.tasks
+        baseline, new = await suite.prepare(task), Trial(task=task.id, repeat=0)
+        await run_trial(suite, task, baseline, agent, conditions, new)
+        assert "key=[secret]" in new.messages[2].text
+        assert KEY not in new.model_dump_json()
+        old = Trial.model_validate_json(new.model_dump_json().replace("[secret]", KEY))
+        for stored in (new, old):
+            again = await replay(
+                suite, task, baseline, conditions, stored, api=None, follow_ids=False
+            )
+            assert divergence(stored, again, baseline.state) is None
