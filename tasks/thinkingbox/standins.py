@@ -54,7 +54,7 @@ class Judge:
         return not any(self.compare_yesno(first, second, question) for second in second_list)
 
 
-_EXPORTS = SimpleNamespace(Judge=Judge, TestContext=TestContext, TextMessage=TextMessage)
+_EXPORTS = SimpleNamespace(Judge=Judge, TestContext=TestContext, Text=TextMessage)
 
 
 def _import(name: str, *arguments: Any, **options: Any) -> Any:

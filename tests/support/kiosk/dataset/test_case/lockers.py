@@ -1,4 +1,5 @@
 from thinkingbox.common import Judge, TestContext
+from thinkingbox.common.chat_types import Text  # noqa: F401  (as files of the release do)
 
 """!
 scenario: station
