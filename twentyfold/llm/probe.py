@@ -96,7 +96,9 @@ async def _try_samples(
     chat: Chat, settings: ModelSettings, samples: Sequence[Sample], log: list[Request]
 ) -> tuple[bool, str]:
     """A model may decline a call under one domain's policy, so one call in all is enough."""
-    called, declined, changed, remarks = [], [], set(), []
+    called: list[str] = []
+    declined: list[str] = []
+    changed, remarks = set(), []
     for sample in samples:
         given, domain, first = sample.baseline, sample.baseline.domain, len(log)
         tools = [t for t in given.tools if settings.tools is None or t.name in settings.tools]
