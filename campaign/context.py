@@ -1,6 +1,7 @@
 """What the stages of one run share."""
 
 import asyncio
+import threading
 from collections.abc import Callable, Coroutine, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field
@@ -33,11 +34,13 @@ class RunContext:
     runner: asyncio.Runner
     pins: Pins | None = None
     """Set once the pin stage has run."""
+    turn: threading.Lock = field(default_factory=threading.Lock)
     said: set[str] = field(default_factory=set)
 
     def wait_for(self, work: Coroutine[object, object, T]) -> T:
-        """Run on the one event loop that the suite belongs to."""
-        return self.runner.run(work)
+        """Run on the one event loop that the suite belongs to. Steps take turns at it."""
+        with self.turn:
+            return self.runner.run(work)
 
     def tell(self, message: str) -> None:
         """Print to standard error, once."""
@@ -69,7 +72,7 @@ def open_context(root: Path, params: Params | None = None) -> Iterator[RunContex
         stack.callback(lambda: runner.run(suite.aclose()))
         journal = stack.enter_context(closing(workspace.journal(params)))
         workers = stack.enter_context(closing(trial_workers(root)))
-        spending = Spending(journal, params.campaign, params.budget_usd)
+        spending = Spending(journal, params.campaign)
         _open[str(root)] = RunContext(workspace, plan, journal, spending, workers, runner)
         stack.callback(_open.pop, str(root))
         yield _open[str(root)]

@@ -20,15 +20,17 @@ from twentyfold.verdict import Judgement
 
 def stored_trials(plan: Plan, model: str, journal: Journal) -> Iterator[TaskTrials]:
     for task, trial_key in plan.work(model):
-        trials, replaced = journal.trials(trial_key, plan.params.repeats)
+        attempts = journal.attempts(trial_key, plan.params.repeats)
         yield TaskTrials(
             task=task.id,
             domain=task.domain,
             fingerprint=trial_key.fingerprint,
             task_fingerprint=task.fingerprint,
             baseline=journal.baseline(trial_key),
-            trials=trials,
-            replaced=replaced,
+            trials=attempts.trials,
+            replaced=attempts.replaced,
+            restarted=attempts.restarted,
+            unfinished=journal.unfinished(trial_key, plan.params.repeats),
         )
 
 
@@ -75,11 +77,15 @@ def _adopt_task(
 ) -> None:
     if not stored.fingerprint:  # Imported or served, so no run of ours could reuse it.
         return
-    held, spent = journal.trials(trial_key, max((t.repeat for t in stored.trials), default=0) + 1)
-    is_new = not held and not spent
-    done = {trial.repeat for trial in held if not trial.error}
+    repeats = (
+        max(([t.repeat for t in stored.trials] + [u.repeat for u in stored.unfinished]), default=0)
+        + 1
+    )
+    held, logs = journal.attempts(trial_key, repeats), journal.unfinished(trial_key, repeats)
+    is_new = not (held.trials or held.replaced or held.restarted or logs)
+    done = {trial.repeat for trial in held.trials if not trial.error}
     wanted = [t for t in stored.trials if is_new or not (t.error or t.repeat in done)]
-    if stored.baseline and wanted:
+    if stored.baseline and (wanted or is_new):
         start = journal.keep_baseline(trial_key, stored.baseline).state
         for trial in wanted:
             if start is not stored.baseline.state and not trial.error:
@@ -90,6 +96,13 @@ def _adopt_task(
             journal.add_spent(
                 connection, trial_key, line, meter.paid(line.requests) if meter else None
             )
+        for trial in stored.restarted if is_new else ():
+            usd = meter.paid(trial.requests) if meter else None
+            journal.add(connection, trial_key, trial, usd, restarted=True)
+        for log in stored.unfinished if is_new else ():
+            for entry in log.entries:
+                usd = meter.paid(entry.requests) if meter else None
+                journal.append(connection, trial_key, log.repeat, entry, usd)
         for trial in wanted:
             journal.add(connection, trial_key, trial, meter.paid(trial.requests) if meter else None)
         for judgement in fresh:
@@ -100,7 +113,7 @@ def _adopt_task(
 def sync_journal(context: RunContext) -> None:
     """Bring the journal up to date with killed workers, pulled results and new rates."""
     plan, results, journal = context.plan, context.workspace.results, context.journal
-    context.spending.recover()
+    context.spending.start_afresh()
     adopt(plan, results, journal)
     if behind := _known_only_to_git(context):
         for model in behind:
@@ -114,9 +127,8 @@ def sync_journal(context: RunContext) -> None:
             )
     meters = {s.fingerprint: plan.rates.meter(m) for m in plan.agents for _, s in plan.work(m)}
     priced = digest([plan.rates.model_dump(mode="json"), list(meters)])
-    if journal.note(books_note(plan)) != priced:
-        context.spending.recount(meters)
-        journal.set_note(books_note(plan), priced)
+    context.spending.recount(meters if journal.note(books_note(plan)) != priced else {})
+    journal.set_note(books_note(plan), priced)
 
 
 def _known_only_to_git(context: RunContext) -> list[str]:

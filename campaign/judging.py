@@ -1,68 +1,110 @@
-"""A grader whose judge is paid from the campaign's budget, once for each question."""
+"""Judge a model's trials, paying for each question and grading each trial only once."""
 
 from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable
+from contextlib import suppress
+from hashlib import sha256
 
-from twentyfold.campaign.participants import Participants
 from twentyfold.campaign.plan import Plan
-from twentyfold.errors import ErrorKind, TrialError
 from twentyfold.judges.grader import SuiteGrader
-from twentyfold.messages import Chat, Message, Request, Tool
-from twentyfold.store.budget_guard import BudgetGuard
-from twentyfold.store.journal import Journal, TrialKey
-from twentyfold.store.spending import JUDGE
-from twentyfold.verdict import Judgement
+from twentyfold.judges.rubric import JudgeMemory, RubricJudge
+from twentyfold.store.journal import Journal, KeptVerdict, nano
+from twentyfold.store.writer import JournalWriter
+from twentyfold.suite import Baseline, Task
+from twentyfold.trial.record import Trial
+from twentyfold.verdict import Judgement, Verdict
 
 
 class JournalMemory:
-    def __init__(self, plan: Plan, model: str, journal: Journal) -> None:
+    def __init__(
+        self, plan: Plan, model: str, journal: Journal, writer: JournalWriter | None = None
+    ) -> None:
+        self.nano_usd = 0
+        self.asked: dict[tuple[str, int], dict[str, None]] = defaultdict(dict)
+        self.keys = {task.id: key for task, key in plan.work(model)}
         self._journal = journal
+        self._writer = writer
         self._meter = plan.rates.meter(model)
-        self._trial_keys = {task.id: trial_key for task, trial_key in plan.work(model)}
-        self._asked: dict[tuple[str, int], dict[str, None]] = defaultdict(dict)
+        self._unwritten: list[Judgement] = []
 
     def recall(self, task: str, repeat: int, key: str) -> Judgement | None:
-        self._asked[task, repeat][key] = None
-        known = self._journal.judgements(self._trial_keys[task], repeat, key)
-        return next((judgement for judgement in known if judgement.answer is not None), None)
+        self.asked[task, repeat][key] = None
+        return next((j for j in self._known(task, repeat, key) if j.answer is not None), None)
 
     def remember(self, judgement: Judgement) -> None:
-        if judgement.requests:
-            trial_key, usd = self._trial_keys[judgement.task], self._meter.paid(judgement.requests)
+        if not judgement.requests:
+            return None
+        key, usd = self.keys[judgement.task], self._meter.paid(judgement.requests)
+        self.nano_usd += nano(usd) or 0
+        add = self._journal.add_judgement
+        if self._writer is None:
             with self._journal.database.writing() as connection:
-                self._journal.add_judgement(connection, trial_key, judgement, usd)
+                return add(connection, key, judgement, usd)
+        self._unwritten.append(judgement)
+        written = self._writer.submit(lambda connection: add(connection, key, judgement, usd))
+        written.add_done_callback(lambda _: self._unwritten.remove(judgement))
+        return None
 
     def used(self, task: str, repeat: int) -> list[Judgement]:
         """Every attempt at the questions that grading this trial asked."""
-        keys = self._asked.pop((task, repeat), {})
-        return [
-            j for key in keys for j in self._journal.judgements(self._trial_keys[task], repeat, key)
-        ]
+        keys = self.asked.pop((task, repeat), {})
+        return [judgement for key in keys for judgement in self._known(task, repeat, key)]
+
+    def _known(self, task: str, repeat: int, key: str) -> list[Judgement]:
+        known = self._journal.judgements(self.keys[task], repeat, key)
+        new = (j for j in self._unwritten if (j.task, j.repeat, j.key) == (task, repeat, key))
+        return known + [judgement for judgement in new if judgement not in known]
 
 
-@dataclass(frozen=True)
-class _WithinBudget:
-    chat: Chat
-    guard: BudgetGuard
-    trial_key: TrialKey
+class KeptVerdicts:
+    """A grader whose verdicts are kept in the journal, until what they depend on changes."""
 
-    async def reply(
-        self, messages: Sequence[Message], tools: Sequence[Tool], log: list[Request]
-    ) -> Message:
-        reservation = await self.guard.admit(JUDGE, self.trial_key, 0, [])
-        if reservation is None:
-            raise TrialError(ErrorKind.INTERRUPTED, f"it was not asked. {self.guard.stopped}")
+    def __init__(
+        self,
+        plan: Plan,
+        model: str,
+        journal: Journal,
+        writer: JournalWriter,
+        judge: Callable[[JudgeMemory], RubricJudge | None],
+        grading: str,
+    ) -> None:
+        self.memory = JournalMemory(plan, model, journal, writer)
+        self._grader = SuiteGrader(plan.suite, judge(self.memory))
+        self._journal = journal
+        self._writer = writer
+        self._grading = grading
+        self._loaded: tuple[str, dict[int, KeptVerdict]] = ("", {})
+
+    @property
+    def nano_usd(self) -> int:
+        return self.memory.nano_usd
+
+    async def grade(self, task: Task, baseline: Baseline, trial: Trial) -> Verdict:
+        if self._loaded[0] != task.id:
+            self._loaded = task.id, self._journal.verdicts(self.memory.keys[task.id], self._grading)
+        kept = self._loaded[1].get(trial.repeat)
+        if kept is None or kept.trial != _identity(trial):
+            return await self._afresh(task, baseline, trial)
+        self.memory.asked[task.id, trial.repeat] = dict.fromkeys(kept.asked)
+        return kept.verdict
+
+    async def passed(self, task: Task, baseline: Baseline, trial: Trial) -> bool | None:
         try:
-            return await self.chat.reply(messages, tools, reservation.requests)
+            with suppress(Exception):  # The judge stage meets it again, and reports it.
+                return (await self._afresh(task, baseline, trial)).passed
+            return None
         finally:
-            log += reservation.requests
-            await self.guard.land(reservation, lambda connection, usd: None, finished=True)
+            self.memory.asked.pop((task.id, trial.repeat), None)
+
+    async def _afresh(self, task: Task, baseline: Baseline, trial: Trial) -> Verdict:
+        verdict = await self._grader.grade(task, baseline, trial)
+        asked = list(self.memory.asked.get((task.id, trial.repeat), ()))
+        kept = KeptVerdict(verdict=verdict, asked=asked, trial=_identity(trial))
+        key, keep = self.memory.keys[task.id], self._journal.keep_verdict
+        self._writer.submit(lambda connection: keep(connection, key, self._grading, kept))
+        return verdict
 
 
-def paid_grader(
-    plan: Plan, model: str, participants: Participants, guard: BudgetGuard, memory: JournalMemory
-) -> SuiteGrader:
-    no_task = TrialKey(plan.params.campaign, model, fingerprint="", task="")
-    judge = participants.judge(memory, lambda chat: _WithinBudget(chat, guard, no_task))
-    return SuiteGrader(plan.suite, judge)
+def _identity(trial: Trial) -> str:
+    """A result file may hold another draw of the same repeat, as after a checkout."""
+    return sha256(trial.model_dump_json(include={"messages", "delta", "end"}).encode()).hexdigest()

@@ -5,8 +5,13 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from twentyfold.campaign.workspace import Workspace
+from twentyfold.errors import Stopped
 from twentyfold.metrics import Metrics
 from twentyfold.report.text import printable
+
+
+class Incomplete(Stopped):
+    """All that could be done is done and written, and trials are still owed."""
 
 
 def outstanding(workspace: Path, metrics: Metrics) -> Iterator[str]:

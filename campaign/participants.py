@@ -10,13 +10,13 @@ from twentyfold.judges.rubric import JudgeMemory, RubricJudge
 from twentyfold.llm.client import Endpoints, schema_notes
 from twentyfold.llm.scripted import ScriptedChat
 from twentyfold.llm.settings import ModelSettings
-from twentyfold.messages import Chat, Message
+from twentyfold.messages import Chat, Message, Role
 from twentyfold.suite import Baseline, Task
 from twentyfold.trial import scripts
 from twentyfold.trial.episode import Conditions, Episode, User
 from twentyfold.trial.loop import Agent, ChatAgent
 from twentyfold.trial.rehearsal import rehearse
-from twentyfold.trial.shard import Agents
+from twentyfold.trial.task_run import Agents
 from twentyfold.trial.users import ModelUser, ScriptedUser
 
 
@@ -32,27 +32,36 @@ def conditions_for(plan: Plan, model: str | None, user: User) -> Conditions:
     )
 
 
+Through = Callable[[Chat, ModelSettings, Role, str], Chat]
+"""Wraps the model that has a role and a place in params.yaml, as for the budget."""
+
+
 class Participants:
     """Making a role reads its key, so a missing one is refused before any request."""
 
-    def __init__(self, plan: Plan, concurrency: int | None = None) -> None:
+    def __init__(
+        self, plan: Plan, concurrency: int | None = None, through: Through | None = None
+    ) -> None:
         self._plan = plan
+        self._through = through
         self.endpoints = Endpoints(concurrency or plan.params.concurrency)
+
+    def chat(self, settings: ModelSettings, role: Role, place: str) -> Chat:
+        chat = self.endpoints.chat(settings, role, place)
+        return self._through(chat, settings, role, place) if self._through else chat
 
     def user(self) -> User:
         plan = self._plan
         if plan.user is None:
             return ScriptedUser(plan.params.ending)
-        chat = self.endpoints.chat(plan.user, "user", "user")
+        chat = self.chat(plan.user, "user", "user")
         return ModelUser(chat, plan.user_prompt, plan.params.ending)
 
-    def judge(
-        self, memory: JudgeMemory, through: Callable[[Chat], Chat] = lambda chat: chat
-    ) -> RubricJudge | None:
+    def judge(self, memory: JudgeMemory) -> RubricJudge | None:
         plan = self._plan
         if plan.judge is None:
             return None
-        chat = through(self.endpoints.chat(plan.judge, "judge", "judge"))
+        chat = self.chat(plan.judge, "judge", "judge")
         return RubricJudge(chat, plan.judge_prompt, plan.judge.shaping(), memory)
 
     def agents(self, model: str) -> Agents:
@@ -65,7 +74,7 @@ class Participants:
             )
 
             return command_agents(settings, self._plan.root, f"models.{model}")
-        agent = _ModelAgent(self.endpoints.chat(settings, "agent", f"models.{model}"), settings)
+        agent = _ModelAgent(self.chat(settings, "agent", f"models.{model}"), settings)
 
         async def for_task(task: Task, baseline: Baseline) -> Callable[[int], Agent]:
             return lambda repeat: agent

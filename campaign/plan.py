@@ -16,9 +16,9 @@ from twentyfold.store.journal import Journal, TrialKey
 from twentyfold.suite import Suite, Task
 from twentyfold.text_file import read_text
 from twentyfold.trial import users
+from twentyfold.trial.dispatch import owed
 from twentyfold.trial.episode import RULES_VERSION
 from twentyfold.trial.rules import Rules
-from twentyfold.trial.shard import owed
 
 
 def _resolved(agent: AgentSettings, root: Path) -> AgentSettings:
@@ -102,9 +102,12 @@ class Plan:
         return digest([fingerprints, self.params.repeats, self.params.stop_on_failure])
 
     def owed(self, model: str, journal: Journal) -> dict[str, int]:
-        """Task id -> trials still to run (at most), for the tasks that have any."""
+        return {task: len(left) for task, left in self.owed_repeats(model, journal).items()}
+
+    def owed_repeats(self, model: str, journal: Journal) -> dict[str, list[int]]:
+        """Task id -> the repeats still to run (at most), for the tasks that have any."""
         work = self.work(model)
         done = journal.done(trial_key.fingerprint for _, trial_key in work)
         repeats, stop = self.params.repeats, self.params.stop_on_failure
-        counts = {task.id: len(owed(done[s.fingerprint], repeats, stop)) for task, s in work}
-        return {task: count for task, count in counts.items() if count}
+        every = {task.id: owed(done[key.fingerprint], repeats, stop) for task, key in work}
+        return {task: left for task, left in every.items() if left}

@@ -39,8 +39,11 @@ def allow_many_open_files() -> None:
 
 class WorkerDied(Stopped):
     def __init__(self, status: int) -> None:
-        super().__init__(f"A worker process died with status {status}. Run again to continue.")
+        super().__init__(status)
         self.status = status
+
+    def __str__(self) -> str:
+        return f"A worker process died with status {self.status}. Run again to continue."
 
 
 class _Refusal(BaseModel):
@@ -76,6 +79,8 @@ class WorkerPool(Generic[A]):
         assert process.stdout
         answer = process.stdout.readline()
         if not answer.endswith(b"\n"):
+            if self._closed:
+                raise Stopped("interrupted.")
             lifeline.end(process, grace=1)
             raise WorkerDied(process.returncode)
         self._idle.append(process)
@@ -91,8 +96,6 @@ class WorkerPool(Generic[A]):
                     done.result()
                     for done in as_completed(threads.submit(self.run, j) for j in jobs)
                 ]
-            except WorkerDied:
-                raise  # The others finish their jobs.
             except BaseException:
                 self.close()  # Or leaving the pool would wait for the others to finish.
                 raise

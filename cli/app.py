@@ -1,6 +1,8 @@
 """The `twentyfold` program: its commands, and how errors become exit statuses."""
 
+import os
 import sys
+import threading
 from typing import Annotated
 
 import typer
@@ -22,6 +24,8 @@ from twentyfold.cli.trial import trial
 from twentyfold.cli.view import view
 from twentyfold.errors import TwentyfoldError
 from twentyfold.report.text import note
+
+_SECONDS_TO_EXIT = 10
 
 app = typer.Typer(
     add_completion=False,
@@ -65,6 +69,19 @@ def _root(
 
 
 def main() -> None:
+    try:
+        _main()
+    except SystemExit as end:
+        # On its way out Prefect sends what it has left, and waits for ever if its server is gone.
+        sys.stdout.flush()
+        last_resort = threading.Timer(_SECONDS_TO_EXIT, os._exit, [end.code or 0])
+        last_resort.daemon = True
+        if "prefect" in sys.modules:
+            last_resort.start()
+        raise
+
+
+def _main() -> None:
     try:
         app(prog_name="twentyfold")
     except (TwentyfoldError, OSError) as error:

@@ -1,72 +1,65 @@
-"""Run a model's shards on a Dask cluster whose workers share no disk, only the journal."""
+"""Run the shards on a Dask cluster whose workers share no disk, only the journal."""
 
-from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from prefect import task
-from prefect.cache_policies import NO_CACHE
-
+from twentyfold.campaign.context import RunContext
 from twentyfold.campaign.pool import WorkerDied
 from twentyfold.campaign.scheduling.jobs import Job, ShardResult, trial_workers
 from twentyfold.campaign.scheduling.lease import holding
+from twentyfold.campaign.stages import trials
 from twentyfold.errors import BadInput, Stopped
-from twentyfold.pins import Pins
-
-if TYPE_CHECKING:
-    from twentyfold.campaign.context import RunContext
+from twentyfold.flows.steps import step
+from twentyfold.trial.dispatch import Owed
 
 _WAIT_FOR_WORKERS = 60
 
 
-@task(name="shard", cache_policy=NO_CACHE, persist_result=False)
-def shard(job: str) -> str:
+def _worker_died(task: Any, task_run: Any, state: Any) -> bool:
+    return isinstance(state.data, WorkerDied)
+
+
+RETRIED = {"retries": trials.WORKER_RETRIES, "retry_condition_fn": _worker_died}
+"""A new worker asks the journal what is left, and continues the trials that were under way."""
+
+
+@step(name="shard", task_run_name="shard {number}", **RETRIED)
+def shard(number: int, job: str) -> str:
     """Runs on a Dask worker, in the folder it was started in, with the keys it has there.
 
-    If that worker dies, Dask hands the step to another, which asks the journal what is left.
+    If that worker dies too, Dask hands the step to another.
     """
     with closing(trial_workers(Path.cwd())) as workers:
-        try:
-            return workers.run(Job.model_validate_json(job)).model_dump_json()
-        except WorkerDied as death:
-            return ShardResult(stopped=str(death)).model_dump_json()
+        return workers.run(Job.model_validate_json(job)).model_dump_json()
 
 
-def run_on_cluster(context: "RunContext", pins: Pins, model: str) -> None:
-    from twentyfold.campaign.stages import trials
-
-    if not context.plan.owed(model, context.journal):
-        trials.run(context, model)
-        return
+def run_on_cluster(run: RunContext, owed: Owed) -> list[ShardResult]:
     try:
         from distributed import Client, KilledWorker
         from prefect_dask import DaskTaskRunner
     except ImportError:
         raise BadInput("dask_scheduler: install Twentyfold with its `dask` extra.") from None
-    address = context.plan.params.dask_scheduler
+    address = run.plan.params.dask_scheduler
     try:
         with Client(address, timeout=20, set_as_default=False) as client:
             client.wait_for_workers(1, timeout=_WAIT_FOR_WORKERS)
-            threads = sum(client.nthreads().values())
+            jobs = trials.jobs_for(run, owed, sum(client.nthreads().values()))
     except (OSError, ValueError) as error:
         raise Stopped(
             f"dask_scheduler: no scheduler with a worker answers at {address} ({error}). "
             "Start them, then run again."
         ) from None
-
-    def run_jobs(jobs: Sequence[Job]) -> list[ShardResult]:
-        data = pins.data.model_dump(mode="json")
-        runner: Any = DaskTaskRunner(address=address)
-        with runner, holding(context.journal, pins.campaign) as lease:
-            texts = [
-                job.model_copy(update={"data": data, "lease": lease}).model_dump_json()
-                for job in jobs
-            ]
-            steps = [runner.submit(shard, {"job": text}) for text in texts]
+    runner: Any = DaskTaskRunner(address=address)
+    with runner, holding(run.journal, run.plan.params.campaign) as lease:
+        texts = [job.model_copy(update={"lease": lease}).model_dump_json() for job in jobs]
+        steps = [runner.submit(shard, {"number": n, "job": t}) for n, t in enumerate(texts, 1)]
+        results = []
+        for job, future in zip(jobs, steps, strict=True):
             try:
-                return [ShardResult.model_validate_json(step.result()) for step in steps]
-            except KilledWorker:
-                return [ShardResult(stopped="Its Dask workers kept dying. Run again to continue.")]
-
-    trials.run(context, model, run_jobs, threads)
+                results.append(ShardResult.model_validate_json(future.result()))
+            except (KilledWorker, WorkerDied):
+                death = Stopped("Its Dask workers kept dying. Run again to continue.")
+                results.append(trials.died(job, death))
+                run.tell(str(death))
+    return results

@@ -1,12 +1,16 @@
 """Start the campaign's flow: pin while the server starts, and skip the flow if nothing is owed."""
 
+from contextlib import suppress
 from pathlib import Path
 from urllib.parse import urlsplit
 
+import httpx
+
+from twentyfold.campaign.outstanding import Incomplete
 from twentyfold.campaign.params import Params
 from twentyfold.campaign.publishing.dvc_stages import DvcStages
 from twentyfold.campaign.workspace import Workspace
-from twentyfold.errors import BadInput
+from twentyfold.errors import BadInput, Stopped
 from twentyfold.flows.server import Server
 from twentyfold.llm.settings import is_loopback
 from twentyfold.metrics import Metrics
@@ -23,16 +27,23 @@ def run_campaign(workspace: Path, params: Params) -> Metrics:
 
         with open_context(root, params) as context:
             pin.run(context)
-            if owing := pin.owing(context):
-                trials.warm_up(context, owing[0])
+            if owing := trials.owed_by(context):
+                trials.warm_up(context, owing)
             per_model = [f"{s}@{m}" for m in params.models for s in ("trials", "judge", "price")]
             if owing or stages.stale(*per_model, "report"):
                 from twentyfold.flows.campaign import campaign
 
                 server.connect()
-                state = campaign(str(root), return_state=True)
-                server.wait_until_recorded(state, last_step="report")
-                state.result()
+                try:
+                    with suppress(Incomplete):
+                        campaign(str(root))
+                except httpx.HTTPError as error:
+                    lost = f"Prefect's server was lost during the run ({type(error).__name__})"
+                    if stages.stale(*per_model, "report"):
+                        raise Stopped(f"{lost}. Run again to continue.") from None
+                    context.tell(f"{lost}, so its record is incomplete. The result is written.")
+                else:
+                    server.hand_over(last_step="report")
             else:
                 stages.record("pin")
                 context.tell("Nothing to do: every trial is done and the results are up to date.")

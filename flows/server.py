@@ -9,24 +9,28 @@ import socket
 import sqlite3
 import sys
 import time
+import tomllib
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager, suppress
+from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
 
 import httpx
 
 from twentyfold.campaign.workspace import Workspace
-from twentyfold.errors import Stopped
+from twentyfold.errors import BadInput, Stopped
+from twentyfold.report.text import note
 from twentyfold.sandbox import lifeline
 from twentyfold.store.files import cache_folder, replacing
 
-if TYPE_CHECKING:
-    from prefect.states import State
-
 QUIET = {"PREFECT_SERVER_ANALYTICS_ENABLED": "false", "DO_NOT_TRACK": "1", "DVC_NO_ANALYTICS": "1"}
-_CLIENT = {"PREFECT_LOGGING_LEVEL": "CRITICAL", "PREFECT_CLOUD_ENABLE_ORCHESTRATION_TELEMETRY": "0"}
+_CLIENT = {
+    "PREFECT_CLOUD_ENABLE_ORCHESTRATION_TELEMETRY": "0",
+    "PREFECT_LOGGING_INTERNAL_LEVEL": "CRITICAL",
+    "PREFECT_CLIENT_MAX_RETRIES": "2",  # A server that has gone must not hold up the result.
+}
+_LOGS_ONLY_TO_THE_SERVER = {"PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL": "CRITICAL"}
 _START_SECONDS = 300
 _RECORDING_SECONDS = 5
 
@@ -40,11 +44,18 @@ class Server(ExitStack):
         self._scheduler = scheduler
         self.url = os.environ.get("PREFECT_API_URL", "")
         self.is_ours = not self.url
+        self._began = datetime.now(UTC)
 
     def __enter__(self) -> "Server":
-        for name, value in (QUIET | _CLIENT).items():
+        logs = {} if "PREFECT_LOGGING_LEVEL" in os.environ else _LOGS_ONLY_TO_THE_SERVER
+        for name, value in (QUIET | _CLIENT | logs).items():
             os.environ.setdefault(name, value)
         if self.is_ours:
+            if profile := _profile_with_a_server():
+                note(
+                    f"The Prefect profile {profile!r} is not used. To report to its server, "
+                    "set PREFECT_API_URL, and for Prefect Cloud PREFECT_API_KEY."
+                )
             self._start()
         return self
 
@@ -73,9 +84,9 @@ class Server(ExitStack):
         self.callback(lifeline.end, process)
 
     def _settings(self) -> dict[str, str]:
-        database = f"sqlite+aiosqlite:///{self._home / 'prefect.db'}"
         settings = {
-            "DATABASE_CONNECTION_URL": database,
+            # From the folder that it runs in, whose path may not be fit for a URL.
+            "DATABASE_CONNECTION_URL": "sqlite+aiosqlite:///prefect.db",
             "DATABASE_MIGRATE_ON_START": str(not self._ready_mark.exists()),
             "LOGGING_LEVEL": "WARNING",
             "REGISTER_BLOCKS_ON_START": "false",
@@ -125,29 +136,48 @@ class Server(ExitStack):
                 raise Stopped(f"the Prefect server did not start. See {self._log}.") from None
             self._mark_ready()
             return
-        with get_client(sync_client=True) as client:
-            if problem := client.api_healthcheck():
-                raise Stopped(
-                    f"PREFECT_API_URL: the server does not answer ({type(problem).__name__}). "
-                    "Start it, or unset the variable to use a server of Twentyfold's own."
-                )
+        try:
+            with get_client(sync_client=True) as client:
+                client.read_flows(limit=1)  # Unlike the health check, this needs the password.
+        except httpx.HTTPError as error:
+            status = error.response.status_code if isinstance(error, httpx.HTTPStatusError) else 0
+            if status in (401, 403):
+                raise BadInput(
+                    f"PREFECT_API_URL: the server refuses us ({status}). Set "
+                    "PREFECT_API_AUTH_STRING to its USER:PASSWORD, or PREFECT_API_KEY to a key."
+                ) from None
+            raise Stopped(
+                f"PREFECT_API_URL: the server does not answer ({status or type(error).__name__}). "
+                "Start it, or unset the variable to use a server of Twentyfold's own."
+            ) from None
 
-    def wait_until_recorded(self, state: "State[Any]", last_step: str) -> None:
-        """A server learns of steps a moment later, and ours is about to be stopped."""
+    def hand_over(self, last_step: str) -> None:
+        """A server learns of steps and logs a moment later, and ours is about to be stopped."""
+        if not self.is_ours:
+            return
         from prefect import get_client
-        from prefect.client.schemas.filters import FlowRunFilter
         from prefect.client.schemas.sorting import TaskRunSort
+        from prefect.logging.handlers import APILogWorker
 
         deadline = time.monotonic() + _RECORDING_SECONDS
-        run = FlowRunFilter.model_validate({"id": {"any_": [state.state_details.flow_run_id]}})
-        with get_client(sync_client=True) as client:
-            while self.is_ours and state.is_completed() and time.monotonic() < deadline:
-                steps = client.read_task_runs(
-                    flow_run_filter=run, sort=TaskRunSort.END_TIME_DESC, limit=1
-                )
-                if steps and steps[0].name == last_step and steps[0].end_time:
+        APILogWorker.drain_all(timeout=_RECORDING_SECONDS)
+        with suppress(httpx.HTTPError), get_client(sync_client=True) as client:
+            while time.monotonic() < deadline:
+                steps = client.read_task_runs(sort=TaskRunSort.EXPECTED_START_TIME_DESC, limit=1)
+                ours = [step for step in steps if step.end_time and step.end_time > self._began]
+                if ours and ours[0].name == last_step:
                     return
                 time.sleep(0.1)
+
+
+def _profile_with_a_server() -> str | None:
+    home = Path(os.environ.get("PREFECT_HOME") or Path.home() / ".prefect").expanduser()
+    with suppress(OSError, ValueError, LookupError):
+        path = Path(os.environ.get("PREFECT_PROFILES_PATH") or home / "profiles.toml")
+        profiles = tomllib.loads(path.read_text(encoding="utf-8"))
+        name = os.environ.get("PREFECT_PROFILE") or profiles["active"]
+        return name if profiles["profiles"][name].get("PREFECT_API_URL") else None
+    return None
 
 
 @contextmanager

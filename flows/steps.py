@@ -1,29 +1,58 @@
-"""The steps of a campaign. Each does one stage of dvc.yaml, and records it there.
+"""The steps of a campaign, each one stage of dvc.yaml.
 
-Steps take only names, so no setting can end up in Prefect's records.
+Steps take only names, so no setting can end up in Prefect's records. What they tell its server
+is for people to look at, and a server that has gone does not stop them.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from prefect import get_client, runtime, task
+import httpx
+from prefect import get_client, get_run_logger, runtime, task, unmapped
+from prefect.artifacts import create_markdown_artifact
 from prefect.cache_policies import NO_CACHE
-from prefect.futures import as_completed
-from prefect.task_runners import ThreadPoolTaskRunner
+from prefect.exceptions import PrefectException
 
-from twentyfold.campaign.context import context_of
-from twentyfold.campaign.pool import WorkerDied
+from twentyfold.campaign.context import RunContext, context_of
+from twentyfold.campaign.outstanding import Incomplete
 from twentyfold.campaign.publishing.dvc_stages import DvcStages
-from twentyfold.campaign.scheduling.jobs import Job, ShardResult
 from twentyfold.campaign.stages import judge as judge_stage
 from twentyfold.campaign.stages import pin as pin_stage
 from twentyfold.campaign.stages import summary
-from twentyfold.campaign.stages import trials as trials_stage
-from twentyfold.flows.cluster import run_on_cluster
+from twentyfold.report.markdown import markdown
+from twentyfold.report.terminal import results_document
+from twentyfold.report.text import printable
 
 step: Any = partial(task, cache_policy=NO_CACHE, persist_result=False)
+
+
+@contextmanager
+def for_show() -> Iterator[None]:
+    with suppress(httpx.HTTPError, PrefectException):
+        yield
+
+
+def log(text: str) -> None:
+    get_run_logger().info("%s", printable(text))
+
+
+def finish(steps: Iterable[Any]) -> None:
+    """Wait for mapped steps. One that left trials owed has failed, and the campaign goes on."""
+    for outcome in [future.result(raise_on_failure=False) for future in steps]:
+        if isinstance(outcome, BaseException) and not isinstance(outcome, Incomplete):
+            raise outcome
+
+
+def for_stale(run: RunContext, stage: Any) -> None:
+    """Map a step over the models for which DVC finds it stale, and record it there."""
+    stages = DvcStages(run.workspace.root)
+    if stale := stages.stale(*(f"{stage.name}@{model}" for model in run.plan.agents)):
+        models = [name.partition("@")[2] for name in stale]
+        finish(stage.map(unmapped(str(run.workspace.root)), models))
+        stages.record(*stale)
 
 
 @step(task_run_name="pin")
@@ -31,65 +60,40 @@ def pin(workspace: str) -> None:
     pins = pin_stage.run(context_of(workspace))
     DvcStages(Path(workspace)).record("pin")
     pinned = {
+        "campaign": pins.campaign,
         "framework": pins.framework.commit,
         "release": pins.data.release,
         "bundle": pins.data.bundle_hash,
     }
-    tags = [*runtime.flow_run.tags, *(f"{name}:{pin}" for name, pin in pinned.items() if pin)]
-    with get_client(sync_client=True) as client:
+    tags = ["twentyfold", *(f"{name}:{pin}" for name, pin in pinned.items() if pin)]
+    log(f"{len(pins.tasks):,} tasks x {pins.repeats}, {', '.join(tags[1:])}")
+    with for_show(), get_client(sync_client=True) as client:
+        tags = [*runtime.flow_run.tags, *tags]
         client.update_flow_run(runtime.flow_run.id, name=pins.campaign, tags=tags)
-
-
-@step(task_run_name="trials@{model}")
-def trials(workspace: str, model: str) -> None:
-    context = context_of(workspace)
-    if context.plan.params.dask_scheduler:
-        run_on_cluster(context, pin_stage.run(context), model)
-    else:
-        trials_stage.run(context, model, partial(_on_this_machine, workspace))
-    DvcStages(Path(workspace)).record(f"trials@{model}")
 
 
 @step(task_run_name="judge@{model}")
 def judge(workspace: str, model: str) -> None:
-    judge_stage.run(context_of(workspace), model)
-    DvcStages(Path(workspace)).record(f"judge@{model}")
+    context = context_of(workspace)
+    judge_stage.run(context, model)
+    files = context.workspace.results.model(model)
+    if unjudged := judge_stage.unjudged(files):
+        raise Incomplete(f"{len(unjudged):,} trials were not judged: {unjudged[0].message}")
 
 
 @step(task_run_name="price@{model}")
 def price(workspace: str, model: str) -> None:
     summary.price(context_of(workspace).workspace.results, model)
-    DvcStages(Path(workspace)).record(f"price@{model}")
 
 
 @step(task_run_name="report")
 def report(workspace: str) -> None:
-    context = context_of(workspace)
-    context.workers.close()
-    summary.report(context.workspace.results)
-    DvcStages(Path(workspace)).record("report")
-
-
-@step(task_run_name="shard@{model}")
-def shard(workspace: str, model: str, job: str) -> ShardResult:
-    return context_of(workspace).workers.run(Job.model_validate_json(job))
-
-
-def _on_this_machine(workspace: str, jobs: Sequence[Job]) -> list[ShardResult]:
-    workers = context_of(workspace).workers
-    runner: ThreadPoolTaskRunner[Any] = ThreadPoolTaskRunner(max_workers=len(jobs))
-    with runner:
-        try:
-            shards: list[Any] = [
-                runner.submit(
-                    shard,
-                    {"workspace": workspace, "model": job.model, "job": job.model_dump_json()},
-                )
-                for job in jobs
-            ]
-            return [done.result() for done in as_completed(shards)]
-        except WorkerDied:
-            raise  # The others finish their shards.
-        except BaseException:
-            workers.close()  # Or the runner would wait for them to finish.
-            raise
+    context, stages = context_of(workspace), DvcStages(Path(workspace))
+    if stages.stale("report"):
+        summary.report(context.workspace.results)
+        stages.record("report")
+    leaderboard = markdown(results_document(context.workspace.results.metrics()))
+    with for_show():
+        create_markdown_artifact(
+            leaderboard, key="leaderboard", description=context.plan.params.campaign
+        )

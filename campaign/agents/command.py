@@ -12,7 +12,7 @@ from twentyfold.serve.command import AgentProgram, CommandAgent
 from twentyfold.suite import Baseline, Task
 from twentyfold.trial.episode import Episode
 from twentyfold.trial.loop import Agent
-from twentyfold.trial.shard import Agents
+from twentyfold.trial.task_run import Agents
 
 
 def command_agents(settings: CommandSettings, root: Path, place: str) -> Agents:

@@ -63,7 +63,7 @@ def earlier_nights(workspace: Workspace, settings: NightlySettings) -> list[Publ
 
 def spent(workspace: Workspace, params: Params, name: str, *, prefix: bool = False) -> Decimal:
     with closing(workspace.journal(params)) as journal:
-        return Spending(journal, name, None).spent(prefix=prefix)
+        return Spending(journal, name).spent(prefix=prefix)
 
 
 def budget_for(

@@ -14,13 +14,16 @@ class DvcStages:
             if not (root / name).exists():
                 raise BadInput(f"{root} has no {name}. Run `twentyfold init {root}` to add it.")
 
-    def stale(self, *stages: str) -> bool:
+    def stale(self, *stages: str) -> list[str]:
         with dvc_repo(self._root) as repo:
-            return bool(repo.status(targets=[self._target(stage) for stage in stages]))
+            changed = repo.status(targets=[self._target(stage) for stage in stages])
+        names = {name.rpartition(":")[2] for name in changed}
+        return [stage for stage in stages if stage in names]
 
-    def record(self, stage: str) -> None:
+    def record(self, *stages: str) -> None:
         with dvc_repo(self._root) as repo:
-            repo.commit(self._target(stage), force=True, relink=False)
+            for stage in stages:
+                repo.commit(self._target(stage), force=True, relink=False)
 
     def pull(self, model: str) -> None:
         """Try to fetch a model's trials and the judge's replies, over the files that are there."""

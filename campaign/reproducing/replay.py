@@ -20,6 +20,9 @@ from twentyfold.trial.replay import RecordedUser, difference, divergence, replay
 
 
 class ReplayJob(PlanJob):
+    model: str
+    tasks: list[str]
+    slots: int
     folder: str
     """Where the published result lies."""
     tolerant: bool

@@ -9,17 +9,15 @@ from twentyfold.campaign.plan import Plan
 from twentyfold.campaign.pool import WorkerPool
 from twentyfold.pricing.card import RateCard
 from twentyfold.schema import Json, Record
+from twentyfold.trial.dispatch import Owed
 
 
 class PlanJob(Record):
-    """Work on some of one model's tasks, with all that a worker needs to make the plan."""
+    """Some work, with all that a worker needs to make the plan."""
 
     params: dict[str, Json]
     rates: Json
     source_hash: str
-    model: str
-    tasks: list[str]
-    slots: int
 
     @classmethod
     def of(cls, plan: Plan, **fields: Any) -> Self:
@@ -46,17 +44,26 @@ class PlanWorker:
 
 
 class Job(PlanJob):
-    """A shard of one model's trials. With no slots, the worker only gets ready."""
+    """A worker's share of the trials. With no slots, the worker only gets ready."""
 
-    trials_hash: str
-    data: Json = None
-    """For a worker on another machine, the data pin that it must find there too."""
+    owed: Owed
+    order: list[str]
+    """Its tasks, in the order that all models play them."""
+    slots: dict[str, int]
+    """A model without any runs later, and only has money kept for it."""
+    name: str
+    workers: int
+    trials_hashes: dict[str, str]
+    grading: str
+    data: Json
+    """The data pin, which the worker must find there too."""
     lease: str | None = None
+    """For a worker on another machine."""
 
 
 class ShardResult(Record):
-    stopped: str | None = None
-    """Why the shard ended with trials still owed."""
+    stopped: dict[str, str] = {}
+    """Why a model still owes trials."""
 
 
 def trial_workers(root: Path) -> WorkerPool[ShardResult]:

@@ -9,7 +9,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 from twentyfold.errors import JournalError
-from twentyfold.store.budget_guard import BudgetGuard
 from twentyfold.store.journal import Journal
 
 _RENEW_SECONDS = 2
@@ -47,15 +46,14 @@ def holding(journal: Journal, campaign: str) -> Iterator[str]:
         thread.join()
 
 
-async def stop_when_lost(journal: Journal, campaign: str, lease: str, guard: BudgetGuard) -> None:
-    """Trials in flight still finish and are kept. No clocks are compared between machines."""
+async def until_lost(journal: Journal, campaign: str, lease: str) -> None:
+    """No clocks are compared between machines."""
     last, heard = None, time.monotonic()
     while time.monotonic() - heard < _LAPSE_SECONDS:
         with suppress(JournalError):
-            said = await guard.off_loop(journal.note, _name(campaign)) or ""
+            said = await asyncio.to_thread(journal.note, _name(campaign)) or ""
             if not said.startswith(lease):
                 break
             if said != last:
                 last, heard = said, time.monotonic()
         await asyncio.sleep(0.5)
-    guard.stop("Its driver has ended, or another has taken over the campaign.")

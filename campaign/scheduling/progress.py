@@ -1,84 +1,124 @@
-"""Show how a model's trials are going, from the journal, so it works for a cluster too."""
+"""Show how every model's trials are going, from the journal, so it works for a cluster too."""
 
 import sys
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from datetime import timedelta
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn
 
-from twentyfold.campaign.context import RunContext
+from twentyfold.campaign.plan import Plan
 from twentyfold.errors import JournalError
+from twentyfold.report.text import printable
+from twentyfold.store.journal import Journal, Tally
+from twentyfold.store.spending import Spending
 
 _PLAIN_SECONDS = 10
 
 
-class _Watch:
-    def __init__(self, context: RunContext, model: str, owed: int) -> None:
-        plan = context.plan
-        self.name = f"{model} (scripted)" if plan.is_scripted(model) else model
-        self._context, self._model, self._owed = context, model, owed
-        self._after = context.journal.last_attempt()
-        self._began = time.monotonic()
-        free = [f"models.{name}" for name in plan.agents if plan.is_scripted(name)]
-        self._unpriced = any(place not in free for place in plan.rates.unpriced())
+def news_note(campaign: str, place: str) -> str:
+    """The note in which workers say that a model has paused or stopped."""
+    return f"news of {place} in {campaign}"
 
-    def status(self) -> tuple[int, str]:
-        context, params = self._context, self._context.plan.params
-        tally = context.journal.tally(params.campaign, self._model, self._after)
-        ended = tally.done + tally.errors
-        most = "at most " if params.stop_on_failure else ""
-        parts = [f"{ended:,} of {most}{self._owed:,} trials"]
-        if tally.graded:
-            by_state = " on state" if params.judge != "none" and not params.stop_on_failure else ""
-            parts.append(f"{tally.passed / tally.graded:.0%} passing{by_state}")
+
+class TrialProgress:
+    def __init__(self, plan: Plan, journal: Journal, owed: Mapping[str, int]) -> None:
+        self.owed = owed
+        self.tallies = dict.fromkeys(owed, Tally())
+        self.news: dict[str, str] = {}
+        """By place in params.yaml."""
+        self._plan, self._journal = plan, journal
+        self._after = journal.last_attempt()
+        self._began = time.monotonic()
+        self._places = [*(f"models.{model}" for model in owed), "user", "judge"]
+        with journal.database.writing() as connection:
+            for place in self._places:
+                journal.put_note(connection, news_note(plan.params.campaign, place), "")
+
+    def refresh(self) -> None:
+        campaign = self._plan.params.campaign
+        self.tallies |= self._journal.tallies(campaign, self._after)
+        self.news = {p: self._journal.note(news_note(campaign, p)) or "" for p in self._places}
+
+    def name(self, model: str) -> str:
+        return f"{model} (scripted)" if self._plan.is_scripted(model) else model
+
+    def ended(self, model: str) -> int:
+        return self.tallies[model].done + self.tallies[model].errors
+
+    def status(self, model: str) -> str:
+        tally, ended, owed = self.tallies[model], self.ended(model), self.owed[model]
+        most = "at most " if self._plan.params.stop_on_failure else ""
+        parts = [f"{ended:,} of {most}{owed:,} trials"]
+        parts += [f"{tally.passed / tally.graded:.0%} passing"] if tally.graded else []
         parts.append(f"{tally.errors:,} errors")
-        spent = context.spending.spent()
-        budget = "" if params.budget_usd is None else f" of ${params.budget_usd:,}"
-        if self._unpriced:
-            parts.append(f"over ${spent:,.2f} spent" if spent else "spend unknown")
-        else:
-            parts.append(f"${spent:,.2f}{budget} spent")
-        if 0 < ended < self._owed:
-            left = (time.monotonic() - self._began) / ended * (self._owed - ended)
+        if news := self.news.get(f"models.{model}"):
+            parts.append("stopped" if news.startswith("stopped") else "paused")
+        elif 0 < ended < owed:
+            left = (time.monotonic() - self._began) / ended * (owed - ended)
             parts.append(f"{most}{timedelta(seconds=round(left))} left")
-        return ended, ", ".join(parts)
+        return ", ".join(parts)
+
+    def spending(self) -> str:
+        plan = self._plan
+        spent = Spending(self._journal, plan.params.campaign).spent()
+        free = [f"models.{name}" for name in plan.agents if plan.is_scripted(name)]
+        if any(place not in free for place in plan.rates.unpriced()):
+            return f"over ${spent:,.2f} spent" if spent else "spend unknown"
+        budget = "" if plan.params.budget_usd is None else f" of ${plan.params.budget_usd:,}"
+        return f"${spent:,.2f}{budget} spent"
 
 
 @contextmanager
-def watching(context: RunContext, model: str, owed: int) -> Iterator[None]:
-    """A live bar on a terminal, and a plain line every few seconds anywhere else."""
-    watch, live = _Watch(context, model, owed), sys.stderr.isatty()
-    columns = TextColumn(watch.name), BarColumn(20), TextColumn("{task.description}")
-    bar = Progress(*columns, console=Console(stderr=True), disable=not live, auto_refresh=False)
-    row = bar.add_task("", total=owed)
+def showing(progress: TrialProgress) -> Iterator[None]:
+    """Live bars on a terminal, and plain lines every few seconds anywhere else."""
+    live, console = sys.stderr.isatty(), Console(stderr=True, markup=False, soft_wrap=True)
+    columns = TextColumn("{task.fields[name]}"), BarColumn(20), TextColumn("{task.description}")
+    bars = Progress(*columns, console=console, disable=not live, auto_refresh=False)
+    rows = {m: bars.add_task("", total=n, name=progress.name(m)) for m, n in progress.owed.items()}
+    said: dict[str, str] = {}
     over = threading.Event()
 
-    def show() -> None:
+    def say(topic: str, text: str) -> None:
+        if said.get(topic, "") != text:
+            said[topic] = text
+            console.print(printable(text), highlight=False, emoji=False)
+
+    def show(in_full: bool) -> None:
         with suppress(JournalError):  # The workers report it.
-            ended, text = watch.status()
-            if live:
-                bar.update(row, completed=ended, description=text, refresh=True)
-            else:
-                print(f"{watch.name}: {text}", file=sys.stderr, flush=True)
+            progress.refresh()
+            for place, news in progress.news.items():
+                if news or said.get(place):
+                    say(place, f"{place.removeprefix('models.')} {news or 'goes on.'}")
+            spent = progress.spending()
+            for model, row in rows.items():
+                status = f"{progress.status(model)}, {spent} in all"
+                bars.update(row, completed=progress.ended(model), description=status)
+                if in_full and not live and said.get(model) != progress.status(model):
+                    said[model] = progress.status(model)
+                    say("", f"{progress.name(model)}: {status}")
+            bars.refresh()
 
     def keep_showing() -> None:
-        while not over.wait(0.5 if live else _PLAIN_SECONDS):
-            show()
+        shown = time.monotonic()
+        while not over.wait(1):
+            due = time.monotonic() - shown > _PLAIN_SECONDS
+            shown = time.monotonic() if due else shown
+            show(due)
 
     thread = threading.Thread(target=keep_showing, daemon=True)
     if live:
-        bar.start()
-    show()
+        bars.start()
+    show(True)
     thread.start()
     try:
         yield
     finally:
         over.set()
         thread.join()
-        show()
+        show(True)
         if live:
-            bar.stop()
+            bars.stop()

@@ -8,7 +8,7 @@ from twentyfold.campaign.doctor import sandbox_finding, search_problem
 from twentyfold.campaign.participants import Participants, conditions_for
 from twentyfold.campaign.pins import take_pins, verify_expected
 from twentyfold.campaign.plan import Plan
-from twentyfold.campaign.serving.budget import Budget, CountedChat, CountedUser
+from twentyfold.campaign.serving.budget import ServerBudget
 from twentyfold.judges.grader import SuiteGrader
 from twentyfold.judges.rubric import InMemoryJudgements, JudgeMemory
 from twentyfold.llm.probe import probe
@@ -27,8 +27,8 @@ class PlainBackend:
 
     def __init__(self, plan: Plan, concurrency: int) -> None:
         self.plan = plan
-        self.participants = Participants(plan, concurrency)
-        self._budget = Budget(plan)
+        self.budget = ServerBudget(plan)
+        self.participants = Participants(plan, concurrency, self.budget.booked)
         self._started: Counter[str] = Counter()
 
     @property
@@ -40,17 +40,17 @@ class PlainBackend:
         return take_pins(self.plan)
 
     def conditions(self) -> Conditions:
-        return conditions_for(self.plan, None, CountedUser(self._budget, self.participants.user()))
+        return conditions_for(self.plan, None, self.participants.user())
 
     def grader(self) -> Grader:
-        judge = self.participants.judge(self._memory(), partial(CountedChat, self._budget))
+        judge = self.participants.judge(self._memory())
         return SuiteGrader(self.suite, judge)
 
     def _memory(self) -> JudgeMemory:
         return InMemoryJudgements()
 
     def claim(self, task: Task) -> int:
-        self._budget.require()
+        self.budget.require()
         return self._next_repeat(task)
 
     def _next_repeat(self, task: Task) -> int:

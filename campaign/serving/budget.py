@@ -1,36 +1,59 @@
-"""`budget_usd` on the server: no episode starts once the user and the judge have spent it."""
+"""`budget_usd` on the server: no episode starts once the campaign has spent it."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass
-from decimal import Decimal
+from contextlib import AsyncExitStack, aclosing, closing
 
 from twentyfold.campaign.plan import Plan
+from twentyfold.campaign.workspace import Workspace
 from twentyfold.errors import BadInput
-from twentyfold.messages import Chat, Message, Request, Tool
+from twentyfold.llm.settings import ModelSettings
+from twentyfold.messages import Chat, Role
 from twentyfold.serve.refusals import Refusal
-from twentyfold.suite import Task
-from twentyfold.trial.episode import User
+from twentyfold.store.budget_guard import BudgetedChat, BudgetGuard
+from twentyfold.store.spending import SERVED, Spending
+from twentyfold.store.writer import JournalWriter
 
 
-class Budget:
-    """The agent's tokens are left out: whoever runs it pays for them."""
+class ServerBudget(AsyncExitStack):
+    """The user's and the judge's requests go into the same books as those of `run`.
+
+    An episode cannot be set aside, so none is held back. The agent pays for its own tokens.
+    """
 
     def __init__(self, plan: Plan) -> None:
+        super().__init__()
+        self._plan = plan
         self._limit = plan.params.budget_usd if plan.user or plan.judge else None
-        self._meter = None if self._limit is None else plan.rates.meter("")
-        self._spent: Decimal | None = Decimal()
-        for price in (plan.rates.user, plan.rates.judge) if self._meter else ():
+        self._guard: BudgetGuard | None = None
+        self._chats: dict[str, BudgetedChat] = {}
+        for price in (plan.rates.user, plan.rates.judge) if self._limit is not None else ():
             if price and price.rates is None:
                 raise BadInput(
                     f"{price.place}: budget_usd cannot be kept without its rates. "
                     "Give it a `price`, or remove budget_usd."
                 )
 
+    async def __aenter__(self) -> "ServerBudget":
+        if self._limit is not None:
+            params = self._plan.params
+            journal = self.enter_context(closing(Workspace(self._plan.root).journal(params)))
+            writer = await self.enter_async_context(aclosing(JournalWriter(journal.database)))
+            spending = Spending(journal, params.campaign)
+            self._guard = BudgetGuard(spending, writer, self._limit, account=SERVED)
+            await self.enter_async_context(self._guard.keeping_books())
+        return self
+
+    def booked(self, chat: Chat, settings: ModelSettings, role: Role, place: str) -> Chat:
+        if self._guard is None:
+            return chat
+        meter = self._plan.rates.meter("")
+        if place not in self._chats:
+            self._chats[place] = BudgetedChat(chat, self._guard, meter, role, None, lambda _: None)
+        return self._chats[place]
+
     def require(self) -> None:
-        if self._spent is None:
+        if any(chat.unmetered for chat in self._chats.values()):
             why = "cannot be kept, because a reply came without token usage"
-        elif self._limit is not None and self._spent >= self._limit:
+        elif self._guard and self._guard.left <= 0:
             why = "is spent"
         else:
             return
@@ -38,36 +61,3 @@ class Budget:
             f"The server's budget_usd {why}. Change it in params.yaml, and start the server again.",
             "FACTORY_ERROR",
         )
-
-    @contextmanager
-    def counting(self, log: list[Request]) -> Iterator[None]:
-        """Charge the requests that join `log` meanwhile."""
-        seen = len(log)
-        try:
-            yield
-        finally:
-            if self._meter and self._spent is not None:
-                usd = self._meter.paid([made for made in log[seen:] if made.role != "agent"])
-                self._spent = None if usd is None else self._spent + usd
-
-
-@dataclass(frozen=True)
-class CountedUser:
-    budget: Budget
-    user: User
-
-    async def answer(self, task: Task, messages: list[Message], log: list[Request]) -> str:
-        with self.budget.counting(log):
-            return await self.user.answer(task, messages, log)
-
-
-@dataclass(frozen=True)
-class CountedChat:
-    budget: Budget
-    chat: Chat
-
-    async def reply(
-        self, messages: Sequence[Message], tools: Sequence[Tool], log: list[Request]
-    ) -> Message:
-        with self.budget.counting(log):
-            return await self.chat.reply(messages, tools, log)

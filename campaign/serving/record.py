@@ -19,8 +19,8 @@ from twentyfold.store.files import write_json
 from twentyfold.store.journal import Journal, TrialKey
 from twentyfold.store.results import Results
 from twentyfold.suite import Baseline, Task
+from twentyfold.trial.dispatch import owed
 from twentyfold.trial.record import Trial
-from twentyfold.trial.shard import owed
 
 FOLDER = Path("served")
 

@@ -19,13 +19,14 @@ from twentyfold.errors import BadInput
 from twentyfold.metrics import Metrics
 from twentyfold.pricing.card import INLINE_EXAMPLE, Priced, build_card
 from twentyfold.report.text import printable
-from twentyfold.schema import Json, Settings
+from twentyfold.schema import Json
 from twentyfold.secrets import redact, secret
 from twentyfold.serve.guard import Access
 from twentyfold.serve.host import Host
 from twentyfold.serve.readiness import Readiness
 from twentyfold.serve.refusals import Limits
 from twentyfold.serve.server import serving
+from twentyfold.trial.agent_options import AgentOptions
 
 
 @dataclass(frozen=True)
@@ -49,9 +50,7 @@ class Served:
     """What was recorded, once the server has stopped."""
 
 
-class _ServedAgent(Settings):
-    price: str | dict[str, Json] | None = None
-
+class _ServedAgent(AgentOptions):
     def shaping(self) -> dict[str, Json]:
         return {"served": True}
 
@@ -68,7 +67,7 @@ async def open_server(
     access = Access(options.host, token, options.allowed_hosts, options.allowed_origins)
     backend = _backend(root, params, options)
     host = Host(backend, Readiness(backend.checks(), tell_safely), options.limits, tell_safely)
-    async with aclosing(backend):
+    async with aclosing(backend), backend.budget:
         async with serving(host, access, options.port) as url:
             served = Served(url, host)
             yield served

@@ -8,14 +8,15 @@ from functools import partial
 
 from twentyfold.campaign.context import RunContext
 from twentyfold.campaign.journal_sync import note_known
-from twentyfold.campaign.judging import JournalMemory, paid_grader
-from twentyfold.campaign.participants import Participants
+from twentyfold.campaign.judging import KeptVerdicts
+from twentyfold.campaign.paying import paying
 from twentyfold.campaign.plan import Plan
+from twentyfold.campaign.stages.pin import grading_hash
 from twentyfold.costs import UsageLine
 from twentyfold.errors import BadInput, TrialError
+from twentyfold.pins import Pins
 from twentyfold.secrets import redact
-from twentyfold.store.budget_guard import BudgetGuard
-from twentyfold.store.files import line, replacing
+from twentyfold.store.files import line, read_json, replacing
 from twentyfold.store.results import ModelFiles, TaskTrials
 from twentyfold.suite import Task
 from twentyfold.trial.grader import Grader
@@ -34,17 +35,14 @@ def run(context: RunContext, model: str) -> None:
 async def _run(context: RunContext, model: str) -> None:
     plan, journal = context.plan, context.journal
     files = context.workspace.results.model(model)
-    participants, memory = Participants(plan), JournalMemory(plan, model, journal)
-    guard = BudgetGuard(
-        context.spending, plan.rates.meter(model), plan.params.budget_usd is not None
-    )
-    try:
-        async with guard.reporting(participants.endpoints):
-            await judge_files(
-                plan, files, paid_grader(plan, model, participants, guard, memory), memory.used
-            )
-    finally:
-        await participants.endpoints.aclose()
+    grading = grading_hash(read_json(context.workspace.results.pins_path, Pins))
+
+    def tell(place: str, trouble: str | None) -> None:
+        context.tell(f"{place} is paused. {trouble}" if trouble else f"{place} goes on.")
+
+    async with paying(plan, journal, plan.params.concurrency, tell) as paid:
+        grader = KeptVerdicts(plan, model, journal, paid.writer, paid.participants.judge, grading)
+        await judge_files(plan, files, grader, grader.memory.used)
     note_known(files, journal)
     if overflows := sum(verdict.end == "context_overflow" for verdict in files.verdicts()):
         context.tell(
@@ -61,6 +59,16 @@ async def _run(context: RunContext, model: str) -> None:
             journal.mark(trial_key, marks[task.id])
 
 
+def unjudged(files: ModelFiles) -> list[ErrorLine]:
+    """The errors of trials that finished, and could not be graded."""
+    errors = {(error.task, error.repeat): error for error in files.errors()}
+    for stored in files.trials() if errors else ():
+        for trial in stored.trials:
+            if trial.error:
+                del errors[stored.task, trial.repeat]
+    return list(errors.values())
+
+
 async def judge_files(
     plan: Plan, files: ModelFiles, grader: Grader, used: Callable[[str, int], list[Judgement]]
 ) -> None:
@@ -75,7 +83,7 @@ async def judge_files(
                 requests = trial.requests + [r for judgement in asked for r in judgement.requests]
                 spent = UsageLine(task=trial.task, repeat=trial.repeat, requests=requests)
                 usage.write(line(spent, compact=True))
-            usage.writelines(line(spent, compact=True) for spent in stored.replaced)
+            usage.writelines(line(spent, compact=True) for spent in stored.uncounted())
 
 
 async def _graded(

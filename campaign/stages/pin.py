@@ -1,5 +1,7 @@
 """The pin stage: verify, then write what each later stage depends on."""
 
+import shutil
+
 from twentyfold.campaign.context import RunContext
 from twentyfold.campaign.journal_sync import sync_journal
 from twentyfold.campaign.participants import Participants
@@ -23,10 +25,18 @@ def run(context: RunContext) -> Pins:
 
 def _prepare(context: RunContext) -> Pins:
     pins = check(context)
+    for draft in context.workspace.results.folder.rglob(".*.tmp"):  # Left by a kill.
+        shutil.rmtree(draft) if draft.is_dir() else draft.unlink(missing_ok=True)
     sync_journal(context)
     _say_what_is_not_reused(context)
     _check_access(context, pins, owing(context))
     return pins
+
+
+def grading_hash(pins: Pins) -> str:
+    """All that a verdict depends on besides its trial."""
+    data, source = pins.data, pins.framework.source_hash
+    return digest([pins.judge, pins.prompts["judge"], data.bundle_hash, data.commit, source])
 
 
 def owing(context: RunContext) -> list[str]:
@@ -123,9 +133,8 @@ def _write(context: RunContext, pins: Pins) -> None:
             model in last and not last[model].complete
         )
         unjudged = errors.exists() and errors.stat().st_size > 0
-        grading = [pins.judge, pins.prompts["judge"], pins.data.bundle_hash, source]
         keys.write(results, "trials", model, plan.trials_hash(model), owes=owed)
-        keys.write(results, "judge", model, digest(grading), owes=unjudged)
+        keys.write(results, "judge", model, grading_hash(pins), owes=unjudged)
         keys.write(results, "price", model, digest([pins.rates, source]))
     keys.prune(results, plan.agents)
     write_json(results.rates_path, plan.rates)

@@ -1,56 +1,108 @@
 """The trials stage: the only one that calls the agent."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
+from concurrent.futures import ThreadPoolExecutor, as_completed
 
 from twentyfold.campaign.context import RunContext
 from twentyfold.campaign.journal_sync import note_known, stored_trials
 from twentyfold.campaign.pool import WorkerDied, cores
 from twentyfold.campaign.scheduling.jobs import Job, ShardResult
-from twentyfold.campaign.scheduling.progress import watching
+from twentyfold.campaign.scheduling.progress import TrialProgress, showing
+from twentyfold.campaign.stages import pin
+from twentyfold.trial.dispatch import Owed, deal, interleaved
 
 _TRIALS_WORTH_A_WORKER = 40
-
+WORKER_RETRIES = 3
 RunJobs = Callable[[Sequence[Job]], list[ShardResult]]
 
 
-def _jobs(context: RunContext, model: str, owed: dict[str, int], capacity: int) -> list[Job]:
-    plan, params = context.plan, context.plan.params
-    worthwhile = min(capacity, -(-sum(owed.values()) // _TRIALS_WORTH_A_WORKER))
-    count = min(params.workers or worthwhile, params.concurrency, len(owed))
-    # Dealing tasks out in turn evens the work, and keeps each worker on one domain at a time.
+def owed_by(context: RunContext) -> Owed:
+    every = {m: context.plan.owed_repeats(m, context.journal) for m in context.plan.agents}
+    return {model: tasks for model, tasks in every.items() if tasks}
+
+
+def progress_of(context: RunContext, owed: Owed) -> TrialProgress:
+    counts = {model: sum(map(len, tasks.values())) for model, tasks in owed.items()}
+    return TrialProgress(context.plan, context.journal, counts)
+
+
+def jobs_for(
+    context: RunContext, owed: Owed, capacity: int | None = None, later: Collection[str] = ()
+) -> list[Job]:
+    """The models in `later` play nothing now, and have money kept for them."""
+    plan, params, pins = context.plan, context.plan.params, context.pins or pin.check(context)
+    total = sum(len(r) for model in owed if model not in later for r in owed[model].values())
+    count = params.workers or min(capacity or cores(), -(-total // _TRIALS_WORTH_A_WORKER))
+    limits = {model: plan.agents[model].concurrency or params.concurrency for model in owed}
+    # Tasks that had errors go last, so that a few broken ones never keep the rest from running.
+    errored = context.journal.errored(params.campaign)
+    last = {task.id for m in owed for task, key in plan.work(m) if key.fingerprint in errored}
+    order = sorted((task.id for task in interleaved(plan.suite.tasks)), key=last.__contains__)
+    shards = [s for s in deal(order, owed, limits, max(1, count)) if s[1].keys() - set(later)]
     return [
         Job.of(
             plan,
-            model=model,
-            tasks=list(owed)[number::count],
-            slots=len(range(number, params.concurrency, count)),
-            trials_hash=plan.trials_hash(model),
+            owed=work,
+            order=[task for task in order if any(task in tasks for tasks in work.values())],
+            slots={model: n for model, n in slots.items() if model not in later},
+            name=f"{params.campaign} {number}",
+            workers=len(shards),
+            trials_hashes={model: plan.trials_hash(model) for model in work},
+            grading=pin.grading_hash(pins),
+            data=pins.data.model_dump(mode="json"),
         )
-        for number in range(count)
+        for number, (work, slots) in enumerate(shards)
     ]
 
 
-def warm_up(context: RunContext, model: str) -> None:
+def warm_up(context: RunContext, owed: Owed) -> None:
     """Have the workers load the suite while the rest of the run is starting."""
     if not context.plan.params.dask_scheduler:
-        owed = context.plan.owed(model, context.journal)
-        jobs = _jobs(context, model, owed, cores())
-        context.workers.warm_up([job.model_copy(update={"slots": 0}) for job in jobs])
+        jobs = jobs_for(context, owed)
+        context.workers.warm_up([job.model_copy(update={"slots": {}}) for job in jobs])
 
 
-def run(
-    context: RunContext, model: str, run_jobs: RunJobs | None = None, capacity: int | None = None
-) -> None:
-    """Run what the journal says is owed, then write the model's trials from it."""
-    if owed := context.plan.owed(model, context.journal):
-        jobs = _jobs(context, model, owed, capacity or cores())
-        with watching(context, model, sum(owed.values())):
-            try:
-                outcomes = (run_jobs or context.workers.run_all)(jobs)
-            except WorkerDied as death:
-                outcomes = [ShardResult(stopped=str(death))]
-        if stopped := next((outcome.stopped for outcome in outcomes if outcome.stopped), None):
-            context.tell(f"{model} stopped early. {stopped}")
+def play(context: RunContext, owed: Owed, later: Collection[str] = ()) -> dict[str, str]:
+    """Play and judge these trials on this machine. Returns why any model stopped early."""
+    owed = {model: tasks for model, tasks in owed.items() if any(tasks.values())}
+    if not owed.keys() - set(later):
+        return {}
+    jobs = jobs_for(context, owed, later=later)
+    shown = progress_of(context, {model: owed[model] for model in owed if model not in later})
+    with showing(shown), ThreadPoolExecutor(len(jobs)) as threads:
+        try:
+            running = [threads.submit(_with_retries, context, job) for job in jobs]
+            return reasons([done.result() for done in as_completed(running)])
+        except BaseException:
+            context.workers.close()  # Or leaving the pool would wait for the others to finish.
+            raise
+
+
+def _with_retries(context: RunContext, job: Job) -> ShardResult:
+    for _ in range(1 + WORKER_RETRIES):
+        try:
+            return context.workers.run(job)
+        except WorkerDied as death:
+            result = died(job, death)
+    return result
+
+
+def died(job: Job, death: BaseException) -> ShardResult:
+    return ShardResult(stopped=dict.fromkeys(job.slots, str(death)))
+
+
+def reasons(results: Sequence[ShardResult]) -> dict[str, str]:
+    return {model: why for result in results for model, why in result.stopped.items()}
+
+
+def write(context: RunContext, model: str) -> None:
     files = context.workspace.results.model(model)
     files.write_trials(stored_trials(context.plan, model, context.journal))
     note_known(files, context.journal)
+
+
+def run(context: RunContext, model: str) -> None:
+    """One model on its own, as `dvc repro` asks for it."""
+    owed = owed_by(context)
+    play(context, owed, later=owed.keys() - {model})
+    write(context, model)

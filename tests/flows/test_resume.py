@@ -24,14 +24,12 @@ from tests.support.campaigns import (
 )
 from tests.support.cli import lines, processes_in, start, twentyfold, wait_until
 from tests.support.providers import HANG, Faults, Say, error
-from twentyfold.campaign.scheduling.lease import holding, stop_when_lost
+from twentyfold.campaign.scheduling.lease import holding, until_lost
 from twentyfold.errors import Stopped
-from twentyfold.store.budget_guard import BudgetGuard
 from twentyfold.store.journal import Journal
-from twentyfold.store.spending import Spending
 
 pytestmark = pytest.mark.usefixtures("prefect_api")
-ONCE = {"max_attempts": 1}
+ONCE = {"max_attempts": 1, "first_wait": 0.01, "give_up_after": 0.2}
 
 
 def journal(root):
@@ -50,11 +48,12 @@ def without_costs(value):
     return {k: without_costs(v) for k, v in value.items() if "cost" not in k and "usd" not in k}
 
 
-def test_faults_and_five_kills_change_nothing_but_the_cost(tmp_path):
+def test_faults_and_five_kills_change_nothing_and_cost_a_request_for_each_live_trial(tmp_path):
     sizes = {"suite": {"tasks": ["retail/*"]}, "repeats": 5, "concurrency": 12, "workers": 2}
     with endpoint() as server:
         calm = workspace(tmp_path / "calm", **sizes, **roles(server))
         run(calm)
+        needed = len(server.requests)
     faults, chance = Faults(0.3, seed=1), random.Random(1)
     with endpoint(faults=faults) as server:
         stormy = workspace(tmp_path / "stormy", **sizes, **roles(server, timeout=1))
@@ -71,7 +70,8 @@ def test_faults_and_five_kills_change_nothing_but_the_cost(tmp_path):
         run(stormy)
     assert len(faults.injected) == 6
     assert count(stormy, "done") == 60
-    assert count(stormy, "spent") > 0
+    assert count(stormy, "restarted") == 0
+    assert len(server.requests) - faults.injected.total() <= needed + 5 * sizes["concurrency"]
     for name in ("verdicts", "errors"):
         assert lines(stormy / f"results/m/{name}.jsonl") == lines(calm / f"results/m/{name}.jsonl")
     one, other = (
@@ -85,7 +85,7 @@ def test_ctrl_c_keeps_what_finished_and_a_second_run_is_refused_meanwhile(tmp_pa
     stuck = threading.Event()
 
     def three_then_hang(seen):
-        if trials_begun(server) == 4 and seen.step == 2:
+        if trials_begun(server) == 4 and seen.step == 2 and not stuck.is_set():
             stuck.set()
             return HANG
         return plays(seen)
@@ -100,9 +100,10 @@ def test_ctrl_c_keeps_what_finished_and_a_second_run_is_refused_meanwhile(tmp_pa
         assert (process.returncode, "Traceback" in said) == (3, False)
         wait_until(lambda: not processes_in(root), 10)
         assert run(root).models["m"].passed == 5
-        assert trials_begun(server) == 6
+        assert trials_begun(server) == 5
     usage = lines(root / "results/m/usage.jsonl")
-    assert [line["repeat"] for line in usage if line.get("replaced")] == [3]
+    unanswered = [line["repeat"] for line in usage for r in line["requests"] if "trouble" in r]
+    assert (len(usage), unanswered) == (5, [3])
 
 
 def test_errors_count_against_the_headline_until_a_rerun_that_can_be_written(tmp_path):
@@ -117,9 +118,9 @@ def test_errors_count_against_the_headline_until_a_rerun_that_can_be_written(tmp
         done = twentyfold(root, "run", "--json", status=3)
         metrics = json.loads(done.stdout)
         m = metrics["models"]["m"]
-        assert (m["pass_at_1"], m["pass_at_1_graded"], m["errors"]) == (0.25, 1, 3)
+        assert (m["pass_at_1"], m["pass_at_1_graded"], m["errors"], m["not_run"]) == (0.5, 1, 1, 2)
         assert (metrics["complete"], metrics["frontier"]) == (False, [])
-        assert "3 x model_outage" in done.stderr
+        assert "1 x unreachable" in done.stderr
 
         down = False
         with journal(root) as db:
@@ -130,7 +131,7 @@ def test_errors_count_against_the_headline_until_a_rerun_that_can_be_written(tmp
             with pytest.raises(Stopped, match=r"disk is full\. Finished trials are kept"):
                 run(root)
             db.execute("DROP TRIGGER full")
-        assert (count(root, "done"), count(root, "error")) == (1, 3)
+        assert (count(root, "done"), count(root, "error")) == (1, 0)
         assert run(root).models["m"].passed == 4
     assert len(lines(root / "results/m/verdicts.jsonl")) == 4
     assert lines(root / "results/m/errors.jsonl") == []
@@ -202,10 +203,10 @@ def test_a_user_outage_stops_the_spending_and_a_cheaper_model_frees_no_budget(tm
     with endpoint(no_user) as server:
         sizes = {"suite": {"tasks": ["retail/*"]}, "repeats": 8, "concurrency": 2, "workers": 1}
         root = workspace(tmp_path, **sizes, **roles(server, retry=ONCE))
-        assert run(root).models["m"].not_run > 70
+        assert run(root).models["m"].not_run > 90
         begun = trials_begun(server)
         cheap = roles(server, model="agent-2", price={"input": 0.01, "output": 0.01})
-        set_params(root, budget_usd=0.015, **cheap)
+        set_params(root, budget_usd=0.0009, **cheap)
         run(root)
         assert trials_begun(server) == begun
 
@@ -227,10 +228,8 @@ def test_repeats_wait_for_the_first_answer_so_that_they_find_the_prompt_cached(t
 @pytest.mark.anyio
 async def test_a_clusters_shard_stops_when_its_driver_has_gone(tmp_path):
     with closing(Journal(tmp_path / "journal.db")) as shared:
-        gate = BudgetGuard(Spending(shared, "one"), meter=None, budgeted=False)
         with holding(shared, "one") as lease:
-            watch = asyncio.create_task(stop_when_lost(shared, "one", lease, gate))
+            watch = asyncio.create_task(until_lost(shared, "one", lease))
             await asyncio.sleep(0.1)
-            assert gate.stopped is None
-        await watch
-    assert "driver has ended" in gate.stopped
+            assert not watch.done()
+        await asyncio.wait_for(watch, 20)

@@ -79,7 +79,7 @@ def test_nothing_is_paid_twice_by_run_by_dvc_or_by_a_new_price(tmp_path, prefect
 
     wait_until(lambda: len(steps()) == 9, 30)
     names = [step["name"] for step in steps()]
-    assert names[:6] == ["pin", "trials@m", "shard@m", "judge@m", "price@m", "report"]
+    assert sorted(names[:6]) == ["judge@m", "pin", "price@m", "report", "shard 1", "trials@m"]
     assert names[6:] == ["pin", "price@m", "report"]
     kept = [p for p in root.rglob("*") if p.is_file() and p.name != ".env"]
     assert not [path for path in kept if KEY.encode() in path.read_bytes()]

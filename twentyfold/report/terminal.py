@@ -2,7 +2,7 @@
 
 from twentyfold.metrics import Metrics
 from twentyfold.report import numbers, wording
-from twentyfold.report.blocks import Column, Document, Section, Table, Text
+from twentyfold.report.blocks import Block, Column, Document, Section, Table, Text
 from twentyfold.report.console import Screen
 from twentyfold.suite import Baseline
 from twentyfold.trial.record import Trial
@@ -51,7 +51,7 @@ def results_document(metrics: Metrics) -> Document:
         Text(f"{label}: {', '.join(names)}. {wording.LABELS.get(label, '')}")
         for label, names in wording.labelled_models(metrics).items()
     ]
-    blocks = [*_tables(metrics), *labels, *wording.notices(metrics)]
+    blocks: list[Block] = [*_tables(metrics), *labels, *wording.notices(metrics)]
     return Document(f"{metrics.campaign}: {wording.size(metrics)}", [Section("", blocks)])
 
 

@@ -1,119 +1,218 @@
-"""Let paid work start only while the budget allows, and keep the journal told of its spending."""
+"""Keep a campaign's books, and let a request go only while the budget allows it."""
 
 import asyncio
 import uuid
-from collections.abc import AsyncIterator, Callable
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import asynccontextmanager, nullcontext, suppress
 from decimal import Decimal
-from functools import partial
-from typing import ParamSpec, TypeVar
 
 import sqlalchemy as sa
 
 from twentyfold.costs import Meter
-from twentyfold.errors import Stopped
-from twentyfold.llm.client import Endpoints
-from twentyfold.messages import Request
-from twentyfold.store.journal import TrialKey
-from twentyfold.store.spending import Reservation, Spending
+from twentyfold.errors import ErrorKind, TrialError
+from twentyfold.llm.scripted import tokens
+from twentyfold.messages import Chat, Message, Request, Role, Tool, Usage
+from twentyfold.store.budget_rules import Answer, Commitment, Costs, Reservation, may_send
+from twentyfold.store.journal import nano
+from twentyfold.store.spending import TRIALS, Spending
+from twentyfold.store.writer import JournalWriter
 
-P = ParamSpec("P")
-T = TypeVar("T")
-REPORT_SECONDS = 0.5
+SYNC_SECONDS = 0.5
+_USUAL_OUTPUT_LIMIT = 4096
+NO_USAGE = (
+    "budget_usd cannot be kept, because a reply came without token usage. "
+    "Use an endpoint that reports it, or remove budget_usd."
+)
+
+
+class OverBudget(TrialError):
+    def __init__(self, message: str) -> None:
+        super().__init__(ErrorKind.INTERRUPTED, message)
 
 
 class BudgetGuard:
-    def __init__(self, spending: Spending, meter: Meter, budgeted: bool) -> None:
-        self.stopped: str | None = None
-        """Why no more work may start."""
-        self._spending = spending
-        self._meter = meter
-        self._budgeted = budgeted
-        self._airborne: dict[str, Reservation] = {}
-        self._reported: dict[str, int] = {}
-        self._queues: dict[str, asyncio.Lock] = {}
-        self._landed = asyncio.Event()
-        self._thread = ThreadPoolExecutor(1)
+    """One for each process that pays. They learn of each other through the journal."""
 
-    async def off_loop(self, work: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
-        """Run a journal call without holding up other trials. Cancelling does not undo it."""
-        done = asyncio.wrap_future(self._thread.submit(work, *args, **kwargs))
-        return await asyncio.shield(done)
-
-    def stop(self, reason: str) -> None:
-        self.stopped = self.stopped or reason
-
-    async def admit(
-        self, account: str, trial_key: TrialKey, repeat: int, requests: list[Request]
-    ) -> Reservation | None:
-        """Wait for the budget to allow one more flight; None if it never will."""
-        reservation = Reservation(uuid.uuid4().hex, account, trial_key, repeat, requests)
-        async with self._queues.setdefault(account, asyncio.Lock()):
-            while not self.stopped:
-                self._landed.clear()
-                try:
-                    if await self.off_loop(self._spending.admit, reservation):
-                        self._airborne[reservation.id] = reservation
-                        return reservation
-                    await asyncio.wait_for(self._landed.wait(), 0.25)
-                except TimeoutError:
-                    continue  # Another worker's flight may have landed.
-                except Stopped as stop:
-                    self.stop(str(stop))
-        return None
-
-    async def land(
+    def __init__(
         self,
-        reservation: Reservation,
-        record: Callable[[sa.Connection, Decimal | None], None],
+        spending: Spending,
+        writer: JournalWriter,
+        budget: Decimal | None,
         *,
-        finished: bool,
+        account: str = TRIALS,
+        worker: str | None = None,
     ) -> None:
-        usd = self._meter.paid(reservation.requests)
-        if usd is None and self._budgeted:
-            self.stop(
-                "budget_usd cannot be kept, because a reply came without token usage. "
-                "Use an endpoint that reports it, or remove budget_usd."
-            )
-        land = partial(self._spending.land, finished=finished, record=lambda db: record(db, usd))
-        del self._airborne[reservation.id]
-        self._reported.pop(reservation.id, None)
-        await self.off_loop(land, reservation, usd)
-        self._landed.set()
+        self.budget = nano(budget)
+        self.others = Commitment()
+        self.commitment: Callable[[], Commitment] = Commitment
+        """What this worker plans, for the others to know."""
+        self.on_change: Callable[[], None] = lambda: None
+        self._spending = spending
+        self._writer = writer
+        self._account = account
+        self._worker = worker or uuid.uuid4().hex
+        self._spent = self._unbooked = self._reserved = 0
+        self._waiting: list[tuple[Reservation, asyncio.Future[None]]] = []
+        self._due = asyncio.Event()
+
+    @property
+    def left(self) -> int:
+        return (self.budget or 0) - self._spent
+
+    @property
+    def exhausted(self) -> str:
+        budget = Decimal(self.budget or 0) / 10**9
+        return (
+            f"budget_usd: ${self._spent / 1e9:,.4f} of ${budget} is spent, and the rest would not "
+            "pay for more. Raise it and run again to continue."
+        )
+
+    def book(self, usd: Decimal | None) -> None:
+        self._spent += nano(usd) or 0
+        self._unbooked += nano(usd) or 0
 
     @asynccontextmanager
-    async def reporting(self, endpoints: Endpoints) -> AsyncIterator[None]:
-        """While open, spending is saved and rate limits are shared with the other workers."""
+    async def reserving(self, asked: Reservation) -> AsyncIterator[None]:
+        """Wait until the budget allows a request. Raises OverBudget if it never will."""
+        allowed = asyncio.get_running_loop().create_future()
+        self._waiting.append((asked, allowed))
+        self._due.set()
+        try:
+            await allowed
+            yield
+        finally:
+            if allowed.done() and not allowed.cancelled() and not allowed.exception():
+                self._reserved -= asked.at_most
+                self._due.set()
 
-        async def keep_reporting() -> None:
+    @asynccontextmanager
+    async def keeping_books(self) -> AsyncIterator[None]:
+        async def keep_syncing() -> None:
             while True:
-                await asyncio.sleep(REPORT_SECONDS)
-                await self._report()
-                shared = await self.off_loop(self._spending.share_pauses, endpoints.pauses())
-                for endpoint, until in shared.items():
-                    endpoints.pause(endpoint, until)
+                with suppress(TimeoutError):
+                    async with asyncio.timeout(SYNC_SECONDS):
+                        await self._due.wait()
+                await self._sync()
 
-        reporter = asyncio.create_task(keep_reporting())
-        reporter.add_done_callback(self._stop_if_failed)
+        await self._sync()
+        syncing = asyncio.create_task(keep_syncing())
         try:
             yield
         finally:
-            reporter.cancel()
-            try:
-                await self._report()
-            finally:
-                self._thread.shutdown()
+            syncing.cancel()
+            self.commitment = Commitment
+            await self._sync()
 
-    def _stop_if_failed(self, reporter: asyncio.Task[None]) -> None:
-        if not reporter.cancelled():
-            self.stop(str(reporter.exception()))
+    async def _sync(self) -> None:
+        """Book what was spent, and answer the waiting requests, in one transaction."""
+        self._due.clear()
+        waiting, self._waiting = self._waiting, []
+        cost, self._unbooked = self._unbooked, 0
+        own = self.commitment()._replace(reserved=self._reserved)
+        if self.budget is None and not cost:
+            return
+        asked = [reservation for reservation, _ in waiting]
+        try:
+            spent, self.others, answers = await self._writer.submit(
+                lambda connection: self._decide(connection, cost, own, asked)
+            )
+        except Exception as error:  # Nothing may be paid for that cannot be kept.
+            for _, allowed in waiting:
+                if not allowed.done():
+                    allowed.set_exception(error)
+            return
+        self._spent = spent + self._unbooked
+        later = []
+        for (reservation, allowed), answer in zip(waiting, answers, strict=True):
+            if allowed.done():
+                continue
+            if answer == "go":
+                self._reserved += reservation.at_most
+                allowed.set_result(None)
+            elif answer == "stop":
+                allowed.set_exception(OverBudget(self.exhausted))
+            else:
+                later.append((reservation, allowed))
+        self._waiting[:0] = later
+        self.on_change()
 
-    async def _report(self) -> None:
-        airborne = list(self._airborne.values())
-        changed = [f for f in airborne if len(f.requests) != self._reported.get(f.id, 0)]
-        self._reported.update(
-            (reservation.id, len(reservation.requests)) for reservation in changed
-        )
-        if airborne:
-            await self.off_loop(self._spending.report, airborne, changed, self._meter)
+    def _decide(
+        self, connection: sa.Connection, cost: int, own: Commitment, asked: list[Reservation]
+    ) -> tuple[int, Commitment, list[Answer]]:
+        if cost:
+            self._spending.book(connection, self._account, cost)
+        if self.budget is None:
+            return 0, Commitment(), []
+        spent, others = self._spending.standing(connection, self._worker)
+        reserved, answers = own.reserved, list[Answer]()
+        for reservation in asked:
+            answers.append(may_send(self.budget, spent, reserved + others.reserved, reservation))
+            reserved += reservation.at_most * (answers[-1] == "go")
+        self._spending.commit_to(connection, self._worker, own._replace(reserved=reserved))
+        return spent, others, answers
+
+
+class BudgetedChat:
+    """A model whose requests are booked, and held back at the budget."""
+
+    def __init__(
+        self,
+        chat: Chat,
+        guard: BudgetGuard,
+        meter: Meter,
+        role: Role,
+        output_limit: int | None,
+        terms: Callable[[Reservation], Reservation | None] = lambda asked: asked,
+    ) -> None:
+        """`terms` may change what a request asks for. With None it is booked, and not checked."""
+        self.costs = Costs()
+        self.unmetered = False
+        self._chat = chat
+        self._guard = guard
+        self._meter = meter
+        self._role = role
+        self._output_limit = output_limit or _USUAL_OUTPUT_LIMIT
+        self._terms = terms
+        self._first = asyncio.Lock()
+
+    def reservation(self, prompt_tokens: int) -> Reservation:
+        def cost(usage: Usage) -> int:
+            return nano(self._meter.paid([Request(role=self._role, usage=usage)])) or 0
+
+        # Text may take twice the tokens that its length suggests, and be written to the cache.
+        worst = cost(Usage(cache_write=2 * prompt_tokens + 1, output=self._output_limit))
+        likely = self.costs.highest or cost(Usage(input=prompt_tokens + 1))
+        return Reservation(max(worst, self.costs.worst_case), likely, urgent=self._role == "judge")
+
+    async def reply(
+        self, messages: Sequence[Message], tools: Sequence[Tool], log: list[Request]
+    ) -> Message:
+        if self._guard.budget is None:
+            return await self._booked(messages, tools, log)
+        if not self.costs.count:
+            async with self._first:  # Until it has answered once, we know nothing of its costs.
+                if not self.costs.count:
+                    return await self._checked(messages, tools, log)
+        return await self._checked(messages, tools, log)
+
+    async def _checked(
+        self, messages: Sequence[Message], tools: Sequence[Tool], log: list[Request]
+    ) -> Message:
+        asked = self._terms(self.reservation(tokens(messages, tools)))
+        if asked and self.unmetered:
+            raise OverBudget(NO_USAGE)
+        async with self._guard.reserving(asked) if asked else nullcontext():
+            return await self._booked(messages, tools, log)
+
+    async def _booked(
+        self, messages: Sequence[Message], tools: Sequence[Tool], log: list[Request]
+    ) -> Message:
+        seen = len(log)
+        try:
+            return await self._chat.reply(messages, tools, log)
+        finally:
+            usd = self._meter.paid(log[seen:])
+            self._guard.book(usd)
+            self.unmetered |= usd is None
+            if any(request.usage or not request.trouble for request in log[seen:]):
+                self.costs.add(nano(usd) or 0)

@@ -1,4 +1,4 @@
-"""The journal: every attempt at a trial and every judge's reply, durable as soon as it ends.
+"""The journal: every paid reply, attempt at a trial and verdict, durable as soon as it is known.
 
 It alone says which trials are owed. Result files are written from it, and it can be rebuilt
 from them.
@@ -6,7 +6,7 @@ from them.
 
 import hashlib
 from collections.abc import Iterable, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from decimal import Decimal
 from pathlib import Path
 
@@ -16,12 +16,36 @@ from pydantic import TypeAdapter
 
 from twentyfold.costs import UsageLine
 from twentyfold.messages import Request
-from twentyfold.store.tables import JournalDatabase, attempts, baselines, blobs, judgements, notes
+from twentyfold.schema import Record
+from twentyfold.store.tables import (
+    JournalDatabase,
+    attempts,
+    baselines,
+    blobs,
+    judgements,
+    log_entries,
+    notes,
+    verdicts,
+)
 from twentyfold.suite import Baseline
+from twentyfold.trial.log_entry import LogEntry, UnfinishedTrial
 from twentyfold.trial.record import Trial
-from twentyfold.verdict import Judgement
+from twentyfold.verdict import Judgement, Verdict
 
 _REQUESTS = TypeAdapter(list[Request])
+
+
+def _of_trial(table: sa.Table, repeat: str = "repeat") -> sa.ColumnElement[bool]:
+    return (table.c.fingerprint == sa.bindparam("key")) & (table.c[repeat] == sa.bindparam("n"))
+
+
+# Built once, since building a statement costs more than running it.
+_APPEND = log_entries.insert()
+_DROP_LOG = log_entries.delete().where(_of_trial(log_entries))
+_DROP_VERDICT = verdicts.delete().where(_of_trial(verdicts))
+_ADD_VERDICT = verdicts.insert()
+_MARK = attempts.update().where(_of_trial(attempts, "slot"))
+_RELABEL = attempts.update().where(_of_trial(attempts), attempts.c.status == "error")
 
 
 @dataclass(frozen=True)
@@ -42,6 +66,22 @@ class Tally:
     passed: int = 0
 
 
+@dataclass(frozen=True)
+class Attempts:
+    trials: list[Trial]
+    """The finished attempt at each repeat, or else its latest error."""
+    replaced: list[UsageLine]
+    restarted: list[Trial]
+
+
+class KeptVerdict(Record):
+    verdict: Verdict
+    trial: str
+    """A hash of the trial that was graded."""
+    asked: list[str] = []
+    """The keys of the judgements that it rests on."""
+
+
 def pack_requests(requests: Sequence[Request]) -> bytes:
     return zstandard.compress(_REQUESTS.dump_json(list(requests), exclude_defaults=True))
 
@@ -57,6 +97,7 @@ def nano(usd: Decimal | None) -> int | None:
 class Journal:
     def __init__(self, where: Path | str) -> None:
         self.database = JournalDatabase(where)
+        self._add_attempt = self.database.insert_new(attempts).returning(attempts.c.id)
 
     def close(self) -> None:
         self.database.close()
@@ -67,8 +108,13 @@ class Journal:
 
     def set_note(self, name: str, value: str) -> None:
         with self.database.writing() as connection:
-            connection.execute(sa.delete(notes).where(notes.c.name == name))
-            connection.execute(sa.insert(notes), {"name": name, "value": value})
+            self.put_note(connection, name, value)
+
+    def put_note(self, connection: sa.Connection, name: str, value: str) -> None:
+        change = self.database.insert(notes).values(name=name, value=value)
+        connection.execute(
+            change.on_conflict_do_update(index_elements=["name"], set_={"value": value})
+        )
 
     def baseline(self, trial_key: TrialKey) -> Baseline | None:
         query = (
@@ -99,20 +145,25 @@ class Journal:
         trial_key: TrialKey,
         trial: Trial,
         usd: Decimal | None,
-        passed: bool | None = None,
+        *,
+        restarted: bool = False,
     ) -> None:
-        """Add a finished or errored attempt. Of a trial already done, only the cost counts."""
+        """Add an attempt that has ended. Of a trial already done, only the cost counts.
+
+        Its log is kept only if the trial may go on from there.
+        """
+        if restarted or not trial.error:
+            connection.execute(_DROP_LOG, {"key": trial_key.fingerprint, "n": trial.repeat})
         record = trial.model_dump_json(exclude={"requests"}, exclude_defaults=True).encode()
-        row = asdict(trial_key) | {
+        row = vars(trial_key) | {
             "repeat": trial.repeat,
-            "status": "error" if trial.error else "done",
+            "status": "restarted" if restarted else "error" if trial.error else "done",
             "slot": None if trial.error else trial.repeat,
-            "passed": passed,
             "nano_usd": nano(usd),
             "requests": pack_requests(trial.requests),
             "record": zstandard.compress(record),
         }
-        if not connection.scalar(self.database.insert_new(attempts).returning(attempts.c.id), row):
+        if not connection.scalar(self._add_attempt, row):
             connection.execute(sa.insert(attempts), row | {"status": "spent", "slot": None})
 
     def add_spent(
@@ -121,7 +172,76 @@ class Journal:
         """Add what an attempt cost that left no record."""
         row = {"repeat": line.repeat, "status": "spent", "nano_usd": nano(usd)}
         requests = pack_requests(line.requests)
-        connection.execute(sa.insert(attempts), asdict(trial_key) | row | {"requests": requests})
+        connection.execute(sa.insert(attempts), vars(trial_key) | row | {"requests": requests})
+
+    def append(
+        self,
+        connection: sa.Connection,
+        trial_key: TrialKey,
+        repeat: int,
+        entry: LogEntry,
+        usd: Decimal | None,
+    ) -> None:
+        record = entry.model_dump_json(exclude_defaults=True).encode()
+        row = {"repeat": repeat, "nano_usd": nano(usd), "record": record}
+        connection.execute(_APPEND, vars(trial_key) | row)
+
+    def unfinished(self, trial_key: TrialKey, repeats: int) -> list[UnfinishedTrial]:
+        query = sa.select(log_entries.c.repeat, log_entries.c.record).where(
+            log_entries.c.fingerprint == trial_key.fingerprint, log_entries.c.repeat < repeats
+        )
+        logs: dict[int, list[LogEntry]] = {}
+        with self.database.reading() as connection:
+            for row in connection.execute(query.order_by(log_entries.c.id)):
+                logs.setdefault(row.repeat, []).append(LogEntry.model_validate_json(row.record))
+        return [UnfinishedTrial(repeat=n, entries=logs[n]) for n in sorted(logs)]
+
+    def leave_error(
+        self, connection: sa.Connection, trial_key: TrialKey, repeat: int, *, restarted: bool
+    ) -> None:
+        """An attempt that ended in an error is being continued, or started over."""
+        trial = {"key": trial_key.fingerprint, "n": repeat}
+        connection.execute(_RELABEL, trial | {"status": "restarted" if restarted else "continued"})
+        if restarted:
+            connection.execute(_DROP_LOG, trial)
+
+    def keep_verdict(
+        self, connection: sa.Connection, trial_key: TrialKey, grading: str, kept: KeptVerdict
+    ) -> None:
+        """`grading` is a hash of all that a verdict depends on besides its trial."""
+        key, repeat = trial_key.fingerprint, kept.verdict.repeat
+        record = kept.model_dump_json(exclude_defaults=True).encode()
+        connection.execute(_DROP_VERDICT, {"key": key, "n": repeat})
+        connection.execute(
+            _ADD_VERDICT,
+            {"fingerprint": key, "repeat": repeat, "grading": grading, "record": record},
+        )
+        connection.execute(_MARK, {"key": key, "n": repeat, "passed": kept.verdict.passed})
+
+    def verdicts(self, trial_key: TrialKey, grading: str) -> dict[int, KeptVerdict]:
+        query = sa.select(verdicts.c.repeat, verdicts.c.record).where(
+            verdicts.c.fingerprint == trial_key.fingerprint, verdicts.c.grading == grading
+        )
+        with self.database.reading() as connection:
+            rows = connection.execute(query).all()
+        return {row.repeat: KeptVerdict.model_validate_json(row.record) for row in rows}
+
+    def finished_since_it_failed(self, trial_key: TrialKey, repeat: int) -> bool:
+        """Whether the model has finished another trial since this one first failed."""
+        first = sa.select(sa.func.min(attempts.c.id)).where(_of_trial(attempts))
+        mine = (attempts.c.campaign == trial_key.campaign) & (attempts.c.model == trial_key.model)
+        with self.database.reading() as connection:
+            failed = connection.scalar(first, {"key": trial_key.fingerprint, "n": repeat}) or 0
+            later = sa.exists().where(mine, attempts.c.status == "done", attempts.c.id > failed)
+            return bool(connection.scalar(sa.select(later)))
+
+    def mean_cost(self, campaign: str, model: str) -> tuple[int, int]:
+        """How many of a model's finished trials have a cost, and its mean in nanodollars."""
+        query = sa.select(sa.func.count(attempts.c.nano_usd), sa.func.avg(attempts.c.nano_usd))
+        mine = (attempts.c.campaign == campaign) & (attempts.c.model == model)
+        with self.database.reading() as connection:
+            count, mean = connection.execute(query.where(mine, attempts.c.status == "done")).one()
+        return count, int(mean or 0)
 
     def done(self, fingerprints: Iterable[str]) -> dict[str, dict[int, bool | None]]:
         """For each series, its finished repeats and whether they passed, where that is known."""
@@ -142,48 +262,59 @@ class Journal:
         with self.database.reading() as connection:
             return set(connection.scalars(query))
 
-    def mark(self, trial_key: TrialKey, verdicts: dict[int, bool | None]) -> None:
+    def mark(self, trial_key: TrialKey, passed: dict[int, bool | None]) -> None:
         """Note which trials passed, which `stop_on_failure` needs to know what is owed."""
-        mine = attempts.c.fingerprint == trial_key.fingerprint
-        with self.database.writing() as connection:
-            for repeat, passed in verdicts.items():
-                change = sa.update(attempts).where(mine, attempts.c.slot == repeat)
-                connection.execute(change.values(passed=passed))
+        rows = [{"key": trial_key.fingerprint, "n": n, "passed": p} for n, p in passed.items()]
+        if rows:
+            with self.database.writing() as connection:
+                connection.execute(_MARK, rows)
 
-    def trials(self, trial_key: TrialKey, repeats: int) -> tuple[list[Trial], list[UsageLine]]:
-        """The finished attempt at each repeat, else its latest error; and what the rest used."""
+    def attempts(self, trial_key: TrialKey, repeats: int) -> Attempts:
         query = sa.select(attempts).where(
-            attempts.c.fingerprint == trial_key.fingerprint, attempts.c.repeat < repeats
+            attempts.c.fingerprint == trial_key.fingerprint,
+            attempts.c.repeat < repeats,
+            attempts.c.status != "continued",
         )
         with self.database.reading() as connection:
             rows = connection.execute(query.order_by(attempts.c.repeat, attempts.c.id)).all()
         current = {r.repeat: r for s in ("error", "done") for r in rows if r.status == s}
-        trials, replaced = [], []
+        found = Attempts([], [], [])
         for row in rows:
             requests = unpack_requests(row.requests)
-            if current.get(row.repeat) is row:
-                trials.append(Trial.model_validate_json(zstandard.decompress(row.record)))
-                trials[-1].requests = requests
+            if current.get(row.repeat) is row or row.status == "restarted":
+                trial = Trial.model_validate_json(zstandard.decompress(row.record))
+                trial.requests = requests
+                (found.restarted if row.status == "restarted" else found.trials).append(trial)
             elif requests:
                 line = UsageLine(task=row.task, repeat=row.repeat, replaced=True, requests=requests)
-                replaced.append(line)
-        return trials, replaced
+                found.replaced.append(line)
+        return found
+
+    def trials(self, trial_key: TrialKey, repeats: int) -> tuple[list[Trial], list[UsageLine]]:
+        """The finished attempt at each repeat, else its latest error; and what was given up."""
+        found = self.attempts(trial_key, repeats)
+        return found.trials, found.replaced
 
     def last_attempt(self) -> int:
         with self.database.reading() as connection:
             return connection.scalar(sa.select(sa.func.max(attempts.c.id))) or 0
 
     def tally(self, campaign: str, model: str, after: int) -> Tally:
-        """A model's attempts since `last_attempt` gave `after`."""
+        return self.tallies(campaign, after).get(model, Tally())
+
+    def tallies(self, campaign: str, after: int) -> dict[str, Tally]:
+        """Each model's attempts since `last_attempt` gave `after`."""
         count = sa.func.count
         query = sa.select(
+            attempts.c.model,
             count(attempts.c.slot),
             count().filter(attempts.c.status == "error"),
             count(attempts.c.passed),
             count().filter(attempts.c.passed),
-        ).where(attempts.c.campaign == campaign, attempts.c.model == model, attempts.c.id > after)
+        ).where(attempts.c.campaign == campaign, attempts.c.id > after)
         with self.database.reading() as connection:
-            return Tally(*connection.execute(query).one())
+            rows = connection.execute(query.group_by(attempts.c.model))
+            return {model: Tally(*counts) for model, *counts in rows}
 
     def add_judgement(
         self,
@@ -194,7 +325,7 @@ class Journal:
     ) -> None:
         row = {"repeat": judgement.repeat, "key": judgement.key, "nano_usd": nano(usd)}
         record = judgement.model_dump_json()
-        connection.execute(sa.insert(judgements), asdict(trial_key) | row | {"record": record})
+        connection.execute(sa.insert(judgements), vars(trial_key) | row | {"record": record})
 
     def judgements(self, trial_key: TrialKey, repeat: int, key: str) -> list[Judgement]:
         query = sa.select(judgements.c.record).where(

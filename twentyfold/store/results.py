@@ -13,6 +13,7 @@ from twentyfold.metrics import Metrics
 from twentyfold.schema import Record
 from twentyfold.store.files import line, open_stored, parse, read_json, read_lines, replacing
 from twentyfold.suite import Baseline
+from twentyfold.trial.log_entry import UnfinishedTrial
 from twentyfold.trial.record import Trial
 from twentyfold.verdict import ErrorLine, Judgement, Verdict
 
@@ -31,6 +32,23 @@ class TaskTrials(Record):
     trials: list[Trial] = []
     """The latest attempt at each repeat, in order."""
     replaced: list[UsageLine] = []
+    restarted: list[Trial] = []
+    """Attempts that could not be continued, so that their trial started over."""
+    unfinished: list[UnfinishedTrial] = []
+    """The logs that the next run goes on from."""
+
+    def uncounted(self) -> Iterator[UsageLine]:
+        """What was paid for that none of `trials` holds."""
+        yield from self.replaced
+        for trial in self.restarted:
+            of = {"task": self.task, "repeat": trial.repeat, "requests": trial.requests}
+            yield UsageLine.model_validate(of | {"replaced": True, "restarted": True})
+        ended = {trial.repeat for trial in self.trials}
+        for log in self.unfinished:
+            if log.repeat not in ended and log.requests:
+                yield UsageLine(
+                    task=self.task, repeat=log.repeat, replaced=True, requests=log.requests
+                )
 
 
 @dataclass(frozen=True)

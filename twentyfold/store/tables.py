@@ -40,13 +40,18 @@ baselines = Table(
     Column("fingerprint", Text, primary_key=True),
     Column("hash", Text, nullable=False),
 )
-# Rows are never deleted or overwritten. `slot` is set for the one attempt that finished a trial.
+# Rows are never deleted. `slot` is set for the one attempt that finished a trial. `status` is:
+#   done       it finished
+#   error      it ended in an operational error
+#   continued  an error that a later attempt went on from, and whose requests that one holds too
+#   restarted  it could not be continued, and the trial started over
+#   spent      only what it cost is known
 attempts = Table(
     "twentyfold_attempts",
     metadata,
     Column("id", _Serial, primary_key=True),
     *_place(),
-    Column("status", Text, nullable=False),  # done, error, or spent: paid for and given up
+    Column("status", Text, nullable=False),
     Column("slot", Integer),
     Column("passed", Boolean),
     Column("nano_usd", BigInteger),
@@ -55,6 +60,35 @@ attempts = Table(
     sa.UniqueConstraint("fingerprint", "slot"),
     sa.Index("twentyfold_attempts_by_model", "campaign", "model"),
 )
+# The logs of unfinished trials. A trial's rows give way to its attempt when it ends.
+log_entries = Table(
+    "twentyfold_log_entries",
+    metadata,
+    Column("id", _Serial, primary_key=True),
+    *_place(),
+    Column("nano_usd", BigInteger),
+    Column("record", LargeBinary, nullable=False),
+    sa.Index("twentyfold_log_entries_by_trial", "fingerprint", "repeat"),
+)
+verdicts = Table(
+    "twentyfold_verdicts",
+    metadata,
+    Column("fingerprint", Text, primary_key=True),
+    Column("repeat", Integer, primary_key=True),
+    Column("grading", Text, nullable=False),
+    Column("record", LargeBinary, nullable=False),
+)
+commitments = Table(
+    "twentyfold_commitments",
+    metadata,
+    Column("worker", Text, primary_key=True),
+    Column("campaign", Text, nullable=False),
+    Column("seen", Float, nullable=False),
+    Column("reserved", BigInteger, nullable=False),
+    Column("planned", BigInteger, nullable=False),
+    Column("live", Integer, nullable=False),
+)
+# Only version 0.1.0 wrote these: what the trials in flight had spent.
 flights = Table(
     "twentyfold_flights",
     metadata,
@@ -81,7 +115,7 @@ accounts = Table(
     Column("campaign", Text, primary_key=True),
     Column("account", Text, primary_key=True),
     Column("nano_usd", BigInteger, nullable=False),
-    Column("finished", BigInteger, nullable=False),
+    Column("finished", BigInteger, nullable=False),  # These two are no longer read.
     Column("dearest", BigInteger, nullable=False),
 )
 pauses = Table(
@@ -125,6 +159,12 @@ class JournalDatabase:
                 yield connection
         except sa.exc.DBAPIError as error:
             cause = " ".join(str(error.orig).split())
+            if getattr(error.orig, "sqlite_errorname", "") in ("SQLITE_CORRUPT", "SQLITE_NOTADB"):
+                raise BadInput(
+                    f"{self._name} is damaged ({cause}). Restore it from a backup, or move it and "
+                    "its -wal and -shm files aside: `twentyfold run` then rebuilds it from "
+                    "results/, and pays again only for trials that are not there."
+                ) from None
             raise JournalError(
                 f"{self._name}: {cause}. Finished trials are kept; "
                 "see that it can be reached and has room, then run again."

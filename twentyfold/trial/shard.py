@@ -1,180 +1,233 @@
-"""Run the trials that one model still owes on some tasks, each durable as soon as it ends."""
+"""Run what all models owe on some tasks: side by side, in the same order, within the budget."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Mapping, Sequence
-from contextlib import suppress
-from dataclasses import dataclass
-from decimal import Decimal
+from bisect import bisect_left
+from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import asynccontextmanager, suppress
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
-import sqlalchemy as sa
-
-from twentyfold.costs import UsageLine
-from twentyfold.errors import TrialError, TwentyfoldError
-from twentyfold.llm.policy import POLICY
-from twentyfold.store.budget_guard import BudgetGuard
-from twentyfold.store.journal import Journal, TrialKey
-from twentyfold.suite import Baseline, Suite, Task
-from twentyfold.trial.episode import Conditions, record_failure
-from twentyfold.trial.grader import Grader
-from twentyfold.trial.loop import Agent, run_trial
+from twentyfold.errors import TwentyfoldError
+from twentyfold.store.budget_rules import Commitment, Costs, may_promise, may_start_unchecked
+from twentyfold.store.journal import TrialKey, nano
+from twentyfold.suite import Task
+from twentyfold.trial.dispatch import fair_shares
 from twentyfold.trial.record import Trial
+from twentyfold.trial.task_run import Contestant, Facilities, TaskRun
 
-_WASTED_TRIALS, _WASTED_TASKS = 20, 3
+_FAILED_TRIALS, _FAILED_TASKS = 20, 3
+_REQUESTS_A_TRIAL = 20
+"""Assumed until a trial has finished."""
 
-Agents = Callable[[Task, Baseline], Awaitable[Callable[[int], Agent]]]
-"""Given a task, a function from the number of a repeat to the agent that plays it."""
+
+class Batch(NamedTuple):
+    """Repeats that take one slot, one after another: a single one, unless failing stops them."""
+
+    position: int
+    """In the order that all models share."""
+    task: Task
+    key: TrialKey
+    repeats: list[int]
 
 
-def owed(done: Mapping[int, bool | None], repeats: int, stop_on_failure: bool) -> list[int]:
-    """The repeats still to be run (or, to know whether to stop, still to be graded)."""
-    if not stop_on_failure:
-        return [repeat for repeat in range(repeats) if repeat not in done]
-    first_open = next((repeat for repeat in range(repeats) if not done.get(repeat)), repeats)
-    return [] if done.get(first_open) is False else list(range(first_open, repeats))
+@dataclass
+class ModelQueue:
+    model: Contestant
+    batches: list[Batch]
+    slots: int
+    """Zero for a model that runs later, and only has money kept for it."""
+    costs: Costs = field(default_factory=Costs)
+    started: int = 0
+    live: int = 0
+    """Batches whose agent is playing."""
+    judging: int = 0
+    failed: list[str] = field(default_factory=list)
+
+    @property
+    def waiting(self) -> int:
+        return 0 if self.model.stopped else len(self.batches) - self.started
+
+    @property
+    def mean_cost(self) -> int:
+        return self.costs.mean + self.model.judge.nano_usd // max(1, self.model.finished)
+
+    def before(self, position: int) -> int:
+        """How many batches ahead of a position it has yet to finish."""
+        if self.model.stopped:
+            return self.live
+        ahead = bisect_left(self.batches, position, key=lambda batch: batch.position)
+        return max(0, ahead - self.started) + self.live
+
+
+playing: ContextVar[tuple[Contestant, Task]] = ContextVar("playing")
+"""Whose trial the current asyncio task is."""
 
 
 @dataclass
 class Shard:
-    suite: Suite
-    journal: Journal
-    guard: BudgetGuard
-    agents: Agents
-    conditions: Conditions
-    grader: Grader
-    """For the running pass rate, and to know when to stop a task."""
-    repeats: int
-    slots: int
-    stop_on_failure: bool
+    at: Facilities
+    queues: Sequence[ModelQueue]
+    room: int
+    """Trials that this worker's share of the memory can hold."""
+    workers: int
+    request_cost: Callable[[], int | None]
+    """The mean cost of a request to the dearest model that has answered."""
+    memory_is_short: Callable[[], bool] = bool
+    on_stop: Callable[[Contestant], None] = lambda model: None
 
-    async def run(self, work: Sequence[tuple[Task, TrialKey]]) -> None:
-        self._slots = asyncio.Semaphore(self.slots)
-        # Just enough tasks are opened to keep the slots full, so that a task's repeats run close
-        # together and find its prompt in the provider's cache.
-        side_by_side = 1 if self.stop_on_failure else self.repeats
-        opening = asyncio.Semaphore(self.slots // side_by_side + 2)
-        self._wasted: list[str] = []
-        done = await self.guard.off_loop(self.journal.done, [s.fingerprint for _, s in work])
-        # Tasks that had errors go last, so that a few broken ones never keep the rest from running.
-        errored = (
-            await self.guard.off_loop(self.journal.errored, work[0][1].campaign) if work else ()
-        )
+    def __post_init__(self) -> None:
+        self._promised = 0
+        """Every model may play the batches before this position."""
+        self._spent_out = False
+        self._changed = asyncio.Event()
+        self._told: set[str] = set()
+
+    async def run(self) -> None:
+        self.at.guard.commitment, self.at.guard.on_change = self._commitment, self._changed.set
+        runs: dict[str, _Opened] = {}
         try:
             async with asyncio.TaskGroup() as group:
-                for task, trial_key in sorted(
-                    work, key=lambda pair: pair[1].fingerprint in errored
-                ):
-                    repeats = owed(done[trial_key.fingerprint], self.repeats, self.stop_on_failure)
-                    if repeats:
-                        await opening.acquire()
-                        if self.guard.stopped:
-                            break
-                        group.create_task(
-                            self._task(task, trial_key, repeats, group, opening.release)
-                        )
+                while any(q.live or q.judging or (q.slots and q.waiting) for q in self.queues):
+                    self._changed.clear()
+                    for queue, batch in self._startable():
+                        opened = runs.get(queue.model.name)
+                        if opened is None or opened.run.task is not batch.task:
+                            run = TaskRun(self.at, queue.model, batch.task, batch.key)
+                            opened = runs[queue.model.name] = _Opened(run)
+                        group.create_task(self._play(queue, batch, opened))
+                    self._tell_of_stops()
+                    with suppress(TimeoutError):
+                        async with asyncio.timeout(0.5):
+                            await self._changed.wait()
         except* TwentyfoldError as errors:
             raise errors.exceptions[0] from None
+        self._tell_of_stops()
 
-    async def _task(
-        self,
-        task: Task,
-        trial_key: TrialKey,
-        repeats: list[int],
-        group: asyncio.TaskGroup,
-        all_started: Callable[[], None],
-    ) -> None:
+    def stop(self, reason: str) -> None:
+        for queue in self.queues:
+            queue.model.stopped = queue.model.stopped or reason
+
+    def _tell_of_stops(self) -> None:
+        for queue in self.queues:
+            if queue.model.stopped and queue.model.name not in self._told:
+                self._told.add(queue.model.name)
+                self.on_stop(queue.model)
+
+    def _startable(self) -> list[tuple[ModelQueue, Batch]]:
+        wanted = {q.model.name: min(q.slots, q.live + q.waiting) for q in self.queues}
+        shares, short, found = fair_shares(self.room, wanted), self.memory_is_short(), []
+        # Those furthest behind go first, so that nobody is promised more before they have begun.
+        for queue in sorted(self.queues, key=lambda queue: -queue.waiting):
+            limit = min(1, queue.slots) if short else shares[queue.model.name]
+            while queue.waiting and queue.live < limit and queue.judging < queue.slots:
+                batch = queue.batches[queue.started]
+                if not self._affords(queue, batch):
+                    break
+                queue.started, queue.live = queue.started + 1, queue.live + 1
+                found.append((queue, batch))
+        return found
+
+    def _affords(self, queue: ModelQueue, batch: Batch) -> bool:
+        guard = self.at.guard
+        if guard.budget is None or not queue.model.paid:
+            return True
+        if not queue.model.continues:
+            if guard.left <= 0:
+                queue.model.stopped = guard.exhausted
+            if guard.left <= 0 or not may_start_unchecked(guard.left, queue.live, queue.costs):
+                return False
+        if batch.position < self._promised:
+            return True
+        if not self._spent_out:
+            own, more = self._commitment(), self._planned(batch.position + 1)
+            cost = None if more is None else more - own.planned
+            answer = may_promise(guard.left, own, guard.others, cost, self.workers)
+            if answer == "go":
+                self._promised = batch.position + 1
+            self._spent_out = answer == "stop"
+        if self._spent_out:
+            queue.model.stopped = guard.exhausted
+        return batch.position < self._promised
+
+    def _commitment(self) -> Commitment:
+        paid = [queue for queue in self.queues if queue.model.paid]
+        # A model that may start a promised trial at any moment counts as being under way.
+        live = sum(q.live + q.judging or bool(q.slots and q.before(self._promised)) for q in paid)
+        return Commitment(planned=self._planned(self._promised) or 0, live=live)
+
+    def _planned(self, position: int) -> int | None:
+        """What it would cost all models to get that far. None until anything has been paid."""
+        paid = [queue for queue in self.queues if queue.model.paid]
+        known = [queue.mean_cost for queue in paid if queue.costs.count]
+        if (request := self.request_cost()) is None and not known:
+            return None
+        guess = max([*known, _REQUESTS_A_TRIAL * (request or 0)])
+        return sum(q.before(position) * (q.mean_cost if q.costs.count else guess) for q in paid)
+
+    async def _play(self, queue: ModelQueue, batch: Batch, opened: "_Opened") -> None:
+        model, run, cost = queue.model, opened.run, 0
+        playing.set((model, batch.task))
         try:
-            baseline = await self.suite.prepare(task)
-            baseline = await self.guard.off_loop(self.journal.keep_baseline, trial_key, baseline)
-            run = _Run(self, task, trial_key, baseline, await self.agents(task, baseline))
-        except TrialError as error:
-            await self.guard.off_loop(self._fail, trial_key, repeats, error)
-        else:
-            if self.stop_on_failure:
-                async with self._slots:
-                    await run.until_failure(repeats)
-            else:
-                await self._start_all(run, repeats, group)
-        all_started()
+            async with opened.turn() as started:
+                for repeat in batch.repeats:
+                    trial = None if model.stopped else await run.play(repeat, started)
+                    if trial is None or not self._note(queue, trial):
+                        return
+                    cost += nano(model.meter.paid(trial.requests)) or 0
+                    last = repeat == batch.repeats[-1]
+                    if last or not await model.judge.passed(batch.task, run.baseline, trial):
+                        break
+        finally:
+            queue.live -= 1
+            self._changed.set()
+        queue.costs.add(cost)
+        if trial and last:
+            queue.judging += 1  # Its slot is free meanwhile.
+            await model.judge.passed(batch.task, run.baseline, trial)
+            queue.judging -= 1
+            self._changed.set()
 
-    async def _start_all(self, run: "_Run", repeats: list[int], group: asyncio.TaskGroup) -> None:
-        for repeat in repeats:
-            await self._slots.acquire()
-            trial = Trial(task=run.task.id, repeat=repeat)
-            playing = group.create_task(run.play(trial))
-            playing.add_done_callback(lambda _: self._slots.release())
-            # A provider caches a prompt only once it has answered, so the first goes ahead.
-            while repeat == repeats[0] and len(trial.messages) < 2 and not playing.done():
-                await asyncio.wait([playing], timeout=0.02)
-
-    def watch_for_waste(self, trial: Trial) -> None:
-        """With the user, search or a tool server down, every trial would pay the agent in vain."""
+    def _note(self, queue: ModelQueue, trial: Trial) -> bool:
+        """With search or a tool server down, the rest of the queue is left for the next run."""
         if trial.error is None:
-            self._wasted.clear()
+            queue.failed.clear()
         elif any(request.usage and not request.estimated for request in trial.requests):
-            self._wasted.append(trial.task)
-            if len(self._wasted) >= _WASTED_TRIALS and len(set(self._wasted)) >= _WASTED_TASKS:
-                self.guard.stop(
-                    f"{len(self._wasted)} paid trials in a row ended in errors, the last with: "
+            queue.failed.append(trial.task)
+            if len(queue.failed) >= _FAILED_TRIALS and len(set(queue.failed)) >= _FAILED_TASKS:
+                queue.model.stopped = queue.model.stopped or (
+                    f"{len(queue.failed)} paid trials in a row ended in errors, the last with: "
                     f"{trial.error.message}"
                 )
-
-    def _fail(self, trial_key: TrialKey, repeats: list[int], error: TrialError) -> None:
-        with self.journal.database.writing() as connection:
-            for repeat in repeats[:1] if self.stop_on_failure else repeats:
-                trial = Trial(task=trial_key.task, repeat=repeat)
-                record_failure(trial, error)
-                self.journal.add(connection, trial_key, trial, Decimal(0))
+        return trial.error is None
 
 
-@dataclass(frozen=True)
-class _Run:
-    """One task of a shard."""
+class _Opened:
+    """A task that a model has reached. Its first trial prepares it, and goes ahead of the rest."""
 
-    shard: Shard
-    task: Task
-    trial_key: TrialKey
-    baseline: Baseline
-    agent: Callable[[int], Agent]
+    def __init__(self, run: TaskRun) -> None:
+        self.run = run
+        self._taken = False
+        self._first: Trial | None = None
+        self._over = asyncio.Event()
 
-    async def until_failure(self, repeats: list[int]) -> None:
-        journal, guard = self.shard.journal, self.shard.guard
-        stored, _ = await guard.off_loop(journal.trials, self.trial_key, self.shard.repeats)
-        finished = {trial.repeat: trial for trial in stored if not trial.error}
-        for repeat in repeats:
-            trial = finished.get(repeat) or Trial(task=self.task.id, repeat=repeat)
-            if repeat not in finished:
-                await self.play(trial)
-            passed = await self._passed(trial)
-            await guard.off_loop(journal.mark, self.trial_key, {repeat: passed})
-            if not passed:
-                return
-
-    async def play(self, trial: Trial) -> None:
-        shard, trial_key, guard = self.shard, self.trial_key, self.shard.guard
-        reservation = await guard.admit(trial_key.model, trial_key, trial.repeat, trial.requests)
-        if reservation is None:
+    @asynccontextmanager
+    async def turn(self) -> AsyncIterator[Callable[[Trial], None]]:
+        if self._taken:
+            await self._over.wait()
+            yield lambda trial: None
             return
-        agent = self.agent(trial.repeat)
-        await run_trial(shard.suite, self.task, self.baseline, agent, shard.conditions, trial)
-        said_already = False
-        if trial.error and POLICY[trial.error.kind].stops_model:
-            said_already = guard.stopped is not None
-            guard.stop(trial.error.message)
-        shard.watch_for_waste(trial)
-        # A judge is not asked before the trial is safe; without one, grading takes a moment.
-        passed = None if shard.stop_on_failure else await self._passed(trial)
+        self._taken = True
+        watching = asyncio.create_task(self._until_answered())
+        try:
+            await self.run.prepare()
+            yield lambda trial: setattr(self, "_first", trial)
+            self._over.set()
+        finally:
+            watching.cancel()
 
-        def record(connection: sa.Connection, usd: Decimal | None) -> None:
-            if said_already:
-                line = UsageLine(task=trial.task, repeat=trial.repeat, requests=trial.requests)
-                shard.journal.add_spent(connection, trial_key, line, usd)
-            else:
-                shard.journal.add(connection, trial_key, trial, usd, passed)
-
-        await guard.land(reservation, record, finished=not trial.error)
-
-    async def _passed(self, trial: Trial) -> bool | None:
-        if trial.end != "error":
-            with suppress(Exception):  # The judge stage meets it again, and reports it.
-                return (await self.shard.grader.grade(self.task, self.baseline, trial)).passed
-        return None
+    async def _until_answered(self) -> None:
+        """A provider caches a prompt only once it has answered it."""
+        while self._first is None or len(self._first.messages) < 2:
+            await asyncio.sleep(0.02)
+        self._over.set()

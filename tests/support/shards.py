@@ -1,0 +1,79 @@
+"""Campaigns played by a worker inside this process: no Prefect, no DVC and no subprocess."""
+
+import asyncio
+import json
+import re
+from contextlib import chdir
+
+import yaml
+
+from tests.support.native import library
+from tests.support.providers import Say
+from twentyfold.campaign.context import open_context
+from twentyfold.campaign.metrics import write_metrics
+from twentyfold.campaign.scheduling.worker import TrialWorker
+from twentyfold.campaign.stages import judge, pin, summary, trials
+
+RENEW = Say(calls=[("renew_loan", '{"loan_id": "L-1"}')])
+DONE = Say("It is renewed. <DONE>")
+
+
+def drills(root, count, files=(), rubrics=(), **params):
+    """A workspace of `count` tasks, each passed by RENEW. An opening says which task it is."""
+    task = {
+        "user": {"goal": "You want the drill for longer."},
+        "reference": [{"tool": "renew_loan", "arguments": {"loan_id": "L-1"}}],
+        "rubrics": list(rubrics),
+    }
+    tasks = {
+        f"tasks/t{n:02}.yaml": json.dumps(task | {"opening": f"Task {n}."}) for n in range(count)
+    }
+    gone = {"tasks/renew_drill.yaml": None, "tasks/third_renewal.yaml": None}
+    library(root, gone | tasks | dict(files))
+    return configure(
+        root, campaign="c", repeats=1, suite={"path": "library"} | params.pop("suite", {}), **params
+    )
+
+
+def configure(root, **changes):
+    path = root / "params.yaml"
+    path.write_text(
+        yaml.safe_dump((yaml.safe_load(path.read_text()) if path.exists() else {}) | changes)
+    )
+    return root
+
+
+def task_of(seen):
+    return int(re.search(r"Task (\d+)", seen.turns[0].text)[1])
+
+
+def renews(seen):
+    if seen.body["model"] in ("user", "judge"):
+        return Say("Yes.")
+    return DONE if seen.step else RENEW
+
+
+async def _work(job):
+    worker = TrialWorker()
+    try:
+        return await worker.do(job)
+    finally:
+        await worker.aclose()
+
+
+def play(root):
+    """All the stages but the report. Returns the metrics, and why any model stopped."""
+    with chdir(root), open_context(root) as context:
+        pin.run(context)
+        owed = trials.owed_by(context)
+        jobs = trials.jobs_for(context, owed, capacity=1) if owed else []
+
+        async def all_shards():
+            return await asyncio.gather(*map(_work, jobs))
+
+        stopped = trials.reasons(asyncio.run(all_shards()))
+        for model in context.plan.agents:
+            trials.write(context, model)
+            judge.run(context, model)
+            summary.price(context.workspace.results, model)
+        return write_metrics(context.workspace.results), stopped

@@ -1,0 +1,165 @@
+"""Wait out an outage, and tell it apart from a request that fails for what the agent put in it."""
+
+import asyncio
+import time
+from collections.abc import Callable, Sequence
+from contextlib import nullcontext
+from dataclasses import dataclass
+
+from twentyfold.errors import CutShort, ErrorKind, TrialError
+from twentyfold.llm.policy import POLICY
+from twentyfold.llm.settings import RetrySettings
+from twentyfold.messages import Chat, Message, Request, Role, Tool
+
+_CHANCE = 1e-6
+"""A run of failures is the request's own only if bad luck would give it more rarely than this."""
+_MOST_ROUNDS = 20
+_PROBES_A_CONTROL = 4
+
+
+@dataclass(frozen=True)
+class Answered:
+    """The calls that got a reply, and the attempts that they took."""
+
+    calls: int = 0
+    attempts: int = 0
+
+
+def is_no_bad_luck(failures: int, before: Answered, now: Answered) -> bool:
+    """Whether so many failures in a row stand out from how other calls fared meanwhile."""
+    calls, attempts = now.calls - before.calls, now.attempts - before.attempts
+    return calls > 0 and ((attempts - calls + 1) / (attempts + 2)) ** failures < _CHANCE
+
+
+class PatientChat:
+    """While nothing gets through, calls take turns to try, until `retry.give_up_after`."""
+
+    def __init__(
+        self,
+        chat: Chat,
+        role: Role,
+        retry: RetrySettings,
+        asked_to_wait: Callable[[], float] = float,
+        tell: Callable[[str | None], None] = lambda trouble: None,
+    ) -> None:
+        """`tell` hears why the model has paused, and None when it goes on."""
+        self._chat = chat
+        self._role = role
+        self._retry = retry
+        self._asked_to_wait = asked_to_wait
+        self._tell = tell
+        self._answered = Answered()
+        self._down_since: float | None = None
+        self._probes = 0
+        self._turn = asyncio.Lock()
+        self._gave_up: str | None = None
+
+    async def reply(
+        self, messages: Sequence[Message], tools: Sequence[Tool], log: list[Request]
+    ) -> Message:
+        rounds, first, before = 0, len(log), self._answered
+        start = first
+        while True:
+            async with self._turn if self._down_since else nullcontext():
+                probing = self._down_since is not None
+                if probing:
+                    await self._wait_to_probe()
+                    began, answered = time.monotonic(), self._answered
+                    outcome = await self._try(messages, tools, log, start)
+            if not probing:
+                began, answered = time.monotonic(), self._answered
+                outcome = await self._try(messages, tools, log, start)
+            if isinstance(outcome, Message):
+                return outcome
+            if not POLICY[outcome.kind].retry:
+                return await self._after_refusal(outcome, messages, tools, log)
+            limited = outcome.kind is ErrorKind.RATE_LIMIT
+            if self._answered == answered and not limited and not self._probes % _PROBES_A_CONTROL:
+                await self._try(_control(messages), tools, log)
+            if self._answered == answered:
+                self._pause(began, outcome)
+                rounds, first, before = 0, len(log), self._answered
+                continue
+            rounds += 1
+            ours = (ErrorKind.MODEL_OUTAGE, ErrorKind.NO_ANSWER)
+            failures = sum(request.trouble in ours for request in log[first:])
+            if rounds > 1 and not limited and is_no_bad_luck(failures, before, self._answered):
+                raise self._blame(outcome, messages)
+            if rounds >= _MOST_ROUNDS:
+                raise outcome
+
+    async def _try(
+        self,
+        messages: Sequence[Message],
+        tools: Sequence[Tool],
+        log: list[Request],
+        start: int | None = None,
+    ) -> Message | TrialError:
+        """`start` is where in `log` this call's attempts begin, if it has made some already."""
+        seen = len(log) if start is None else start
+        try:
+            reply = await self._chat.reply(messages, tools, log)
+        except TrialError as error:
+            if POLICY[error.kind].stops_model or error.kind is ErrorKind.INTERRUPTED:
+                raise
+            return error
+        calls, attempts = self._answered.calls, self._answered.attempts
+        self._answered = Answered(calls + 1, attempts + max(1, len(log) - seen))
+        if self._down_since:
+            self._down_since, self._probes, self._gave_up = None, 0, None
+            self._tell(None)
+        return reply
+
+    async def _after_refusal(
+        self,
+        error: TrialError,
+        messages: Sequence[Message],
+        tools: Sequence[Tool],
+        log: list[Request],
+    ) -> Message:
+        """It is the agent's if the same request without its words is answered in between."""
+        if self._role == "agent" and (POLICY[error.kind].graded or not _has_spoken(messages)):
+            raise error
+        if isinstance(await self._try(_control(messages), tools, log), TrialError):
+            raise error
+        again = await self._try(messages, tools, log)
+        if isinstance(again, Message):
+            return again
+        raise self._blame(again, messages) if again.kind is error.kind else again
+
+    def _blame(self, error: TrialError, messages: Sequence[Message]) -> Exception:
+        if self._role == "agent" and not _has_spoken(messages):
+            return error
+        return CutShort("input_refused" if self._role == "agent" else "user_refused", error.message)
+
+    def _pause(self, since: float, error: TrialError) -> None:
+        if self._down_since is None:
+            self._down_since = since
+            self._tell(error.message)
+        waited = time.monotonic() - self._down_since
+        if waited + self._asked_to_wait() >= self._retry.give_up_after:
+            self._gave_up = self._gave_up or (
+                f"{error.message} Nothing got through within `retry.give_up_after` "
+                f"({self._retry.give_up_after:g} s). Run again to continue."
+            )
+
+    async def _wait_to_probe(self) -> None:
+        if self._gave_up:
+            raise TrialError(ErrorKind.UNREACHABLE, self._gave_up)
+        retry = self._retry
+        self._probes += 1
+        wait = retry.first_wait * 2 ** min(self._probes, 30)
+        await asyncio.sleep(max(0.01, min(wait, retry.max_wait, retry.give_up_after / 4)))
+
+
+def _has_spoken(messages: Sequence[Message]) -> bool:
+    return any(message.role == "assistant" for message in messages)
+
+
+def _control(messages: Sequence[Message]) -> list[Message]:
+    """The request without anything that the agent wrote."""
+    system = [message for message in messages if message.role == "system"]
+    opening = messages[len(system)]
+    if _has_spoken(messages) and opening.role == "user":
+        return [*system, opening]
+    return [*system, Message(role="user", text="Hello.")]
