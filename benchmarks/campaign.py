@@ -2,7 +2,7 @@
 
     python benchmarks/campaign.py [PART...] [--data DIR --release TAG --python FILE [--tb FILE]]
 
-Parts: `cpu`, `memory` and `latency` (the default); `whole`, which runs every task 20 times.
+Parts: `cpu`, `memory`, `latency` and `models` (the default); `whole`, which runs every task 20 times.
 Without --data it measures the bundled suite. With --tb it runs `tb infer` on the same tasks.
 """
 
@@ -10,13 +10,15 @@ import argparse
 import itertools
 import os
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
+from fan_out import seconds_for
 from harnesses import Load, Result, find, ours, seconds_of, seconds_of_trial, theirs
 
 from twentyfold.campaign.suites import load_suite
+from twentyfold.schema import Json
 from twentyfold.suite import SuiteSettings, Task
 
 Harness = Callable[[Load], Result]
@@ -98,6 +100,12 @@ def latency(tasks: list[Task], us: Harness, tb: Harness | None) -> None:
     show(f"Wall time over the model's own {max(free_at):.0f} s", taken / max(free_at), "times")
 
 
+def models(tasks: list[Task], suite: Json, folders: Iterator[Path]) -> None:
+    one, many = (seconds_for(n, next(folders), suite, spread(tasks, 1)) for n in (1, 18))
+    show(f"Trials of 18 models over one's {one[0]:.0f} s", many[0] / one[0], "times")
+    show(f"With the files and the report, over {one[1]:.0f} s", many[1] / one[1], "times")
+
+
 def whole(tasks: list[Task], us: Harness, tb: Harness | None) -> None:
     ids = [task.id for task in tasks]
     small, large = us(Load(ids[::10], REPEATS, 16)), us(Load(ids, REPEATS, 16))
@@ -114,7 +122,7 @@ def whole(tasks: list[Task], us: Harness, tb: Harness | None) -> None:
 def main() -> None:
     parts = {"cpu": cpu, "memory": memory, "latency": latency, "whole": whole}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", default=["cpu", "memory", "latency"])
+    parser.add_argument("parts", nargs="*", default=["cpu", "memory", "latency", "models"])
     parser.add_argument("--data", type=Path)
     parser.add_argument("--release")
     parser.add_argument("--python", type=find)
@@ -123,7 +131,7 @@ def main() -> None:
     options = parser.parse_args()
     if options.tb and not options.data:
         parser.error("--tb needs --data")
-    if unknown := set(options.parts) - parts.keys():
+    if unknown := set(options.parts) - {*parts, "models"}:
         parser.error(f"there is no part {unknown.pop()}")
     given = {"path": options.data and options.data.resolve(), "python": options.python}
     suite = {
@@ -143,7 +151,10 @@ def main() -> None:
 
         tb = partial(checked, partial(theirs, tb=options.tb)) if options.tb else None
         for part in options.parts:
-            parts[part](tasks, partial(checked, ours), tb)
+            if part == "models":
+                models(tasks, suite, folders)
+            else:
+                parts[part](tasks, partial(checked, ours), tb)
         show("twentyfold trial", seconds_of_trial(next(folders), suite, tasks[0].id), "s")
         show("twentyfold --help", seconds_of(home, "--help"), "s")
 

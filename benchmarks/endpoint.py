@@ -104,6 +104,7 @@ async def main() -> None:
     parser.add_argument("--port", type=int, default=0)
     parser.add_argument("--latency", type=float, default=0)
     parser.add_argument("--typesense", action="store_true", help="also answer search, for `tb`")
+    parser.add_argument("--more-ports", type=int, default=0, help="listen on as many others too")
     options = parser.parse_args()
     tasks = load_suite(load_params(Path.cwd()).suite, Path.cwd()).tasks
     endpoint = Endpoint(list(tasks), options.latency)
@@ -111,6 +112,9 @@ async def main() -> None:
     search = SearchFront(SuiteSettings())
     async with search.tap([], TYPESENSE_PORT) if options.typesense else nullcontext():
         print(server.sockets[0].getsockname()[1], flush=True)
+        for _ in range(options.more_ports):
+            other = await asyncio.start_server(endpoint.handle, "127.0.0.1", 0, backlog=2048)
+            print(other.sockets[0].getsockname()[1], flush=True)
         await server.serve_forever()
 
 

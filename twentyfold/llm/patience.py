@@ -15,6 +15,8 @@ _CHANCE = 1e-6
 """A run of failures is the request's own only if bad luck would give it more rarely than this."""
 _MOST_ROUNDS = 20
 _PROBES_A_CONTROL = 4
+_FILTERED_TRIES = 4
+"""A filter reads the reply too, so it may stop one by chance."""
 
 
 @dataclass(frozen=True)
@@ -120,12 +122,18 @@ class PatientChat:
         """It is the agent's if the same request without its words is answered in between."""
         if self._role == "agent" and (POLICY[error.kind].graded or not _has_spoken(messages)):
             raise error
-        if isinstance(await self._try(_control(messages), tools, log), TrialError):
+        filtered = error.kind is ErrorKind.FILTERED_REPLY
+        if filtered and self._role == "user":  # Who asks again by itself.
             raise error
-        again = await self._try(messages, tools, log)
-        if isinstance(again, Message):
-            return again
-        raise self._blame(again, messages) if again.kind is error.kind else again
+        for _ in range(_FILTERED_TRIES if filtered else 1):
+            if isinstance(await self._try(_control(messages), tools, log), TrialError):
+                raise error
+            again = await self._try(messages, tools, log)
+            if isinstance(again, Message):
+                return again
+            if again.kind is not error.kind:
+                raise again
+        raise self._blame(error, messages)
 
     def _blame(self, error: TrialError, messages: Sequence[Message]) -> Exception:
         if self._role == "agent" and not _has_spoken(messages):
