@@ -2,7 +2,7 @@
 
     python benchmarks/campaign.py [PART...] [--data DIR --release TAG --python FILE [--tb FILE]]
 
-Parts: `cpu`, `memory`, `latency` and `models` (the default); `whole`, which runs every task 20 times.
+Parts: `cpu`, `memory`, `latency` and `models` (the default); `whole`, every task 20 times.
 Without --data it measures the bundled suite. With --tb it runs `tb infer` on the same tasks.
 """
 
