@@ -21,7 +21,7 @@ def compare(
     gate: Annotated[
         bool,
         typer.Option(
-            "--gate", help="Exit with 1 if the nightly gate would flag B, or 3 if B is incomplete."
+            "--gate", help="Exit with 1 if the nightly gate would flag B, or 3 if it cannot tell."
         ),
     ] = False,
     as_json: AsJson = False,
@@ -46,3 +46,7 @@ def compare(
     if gate and not all(pair.b_complete for pair in comparison.pairs):
         note("Some of B's trials have no verdict, so the gate cannot rule out a drop.")
         raise typer.Exit(3)
+    if gate and any(pair.visible_drop is None for pair in comparison.pairs):
+        note("The gate cannot tell a drop from chance at this size. Raise `repeats`, or add tasks.")
+        if any(pair.may_hide_a_drop for pair in comparison.pairs):
+            raise typer.Exit(3)

@@ -7,7 +7,6 @@ from twentyfold.campaign.comparing.pair import Pair, compare_pair
 from twentyfold.campaign.comparing.sides import load_sides, paired
 from twentyfold.errors import BadInput
 from twentyfold.schema import Record
-from twentyfold.stats.regression_test import cautious_pairs, gate
 
 _PUBLISHED = "published:"
 
@@ -31,11 +30,10 @@ def compare(workspace: Path, a: str, b: str) -> Comparison:
             return Comparison(a=a, b=b, beside_published=rows)
     first, second = load_sides(workspace, a), load_sides(workspace, b)
     pairs = paired(first, second)
-    checks = gate([cautious_pairs(old.tasks, new.tasks) for old, new in pairs])
     used = {side.label for pair in pairs for side in pair}
     return Comparison(
         a=a,
         b=b,
-        pairs=[compare_pair(*pair, *check) for pair, check in zip(pairs, checks, strict=True)],
+        pairs=[compare_pair(*pair, len(pairs)) for pair in pairs],
         unpaired=[s.label for s in (*first.values(), *second.values()) if s.label not in used],
     )

@@ -9,6 +9,7 @@ from twentyfold.report.numbers import counted
 from twentyfold.schema import Json, Record
 from twentyfold.stats.intervals import paired_difference
 from twentyfold.stats.rates import Count, pass_at_k
+from twentyfold.stats.regression_test import FALSE_ALARM_RATE, cautious_pairs, gate, visible_drop
 
 
 class PassRateChange(Record):
@@ -48,6 +49,12 @@ class Pair(Record):
     drop_p_value: float
     regressed: bool
     """Whether the nightly gate would flag the second side."""
+    gain_p_value: float
+    improved: bool
+    """The same test, for a rise."""
+    visible_drop: float | None
+    visible_gain: float | None
+    """The smallest change that this many trials show half the time. Null if they show none."""
     b_complete: bool
     """If not, its missing trials may hide a drop."""
     dependable: tuple[int, int]
@@ -57,17 +64,29 @@ class Pair(Record):
     pins: list[PinChange]
     notes: list[str]
 
+    @property
+    def may_hide_a_drop(self) -> bool:
+        """The rate fell, and the test could not have tripped however far it fell."""
+        return self.visible_drop is None and (self.pass_at_1.difference or 0) < 0
+
 
 def common_tasks(a: Side, b: Side) -> list[str]:
     return [task for task in b.tasks if task in a.tasks]
 
 
-def compare_pair(a: Side, b: Side, p_value: float, regressed: bool) -> Pair:
+def compare_pair(a: Side, b: Side, checks: int) -> Pair:
+    """`checks` is how many pairs share the gate's rate of false alarms."""
     common = common_tasks(a, b)
     if not common:
         raise BadInput(
             f"{a.label} and {b.label} have no task in common. Compare runs of one suite."
         )
+
+    threshold = FALSE_ALARM_RATE / checks
+    falling, rising = cautious_pairs(a.tasks, b.tasks), cautious_pairs(b.tasks, a.tasks)
+    # A gain in passes is a drop in failures.
+    failures = [(_failures(old), _failures(new)) for new, old in rising]
+    (drop,), (gain,) = gate([falling], threshold), gate([failures], threshold)
 
     def moved(before: bool, after: bool) -> list[TaskChange]:
         return [
@@ -87,8 +106,12 @@ def compare_pair(a: Side, b: Side, p_value: float, regressed: bool) -> Pair:
             domain: rate_change(a, b, [task for task in common if b.tasks[task].domain == domain])
             for domain in sorted({b.tasks[task].domain for task in common})
         },
-        drop_p_value=p_value,
-        regressed=regressed,
+        drop_p_value=drop.p_value,
+        regressed=drop.regressed,
+        gain_p_value=gain.p_value,
+        improved=gain.regressed,
+        visible_drop=visible_drop(falling, threshold),
+        visible_gain=visible_drop(failures, threshold),
         b_complete=all(b.tasks[task].complete for task in common),
         dependable=(dependable(a), dependable(b)),
         became_dependable=moved(False, True),
@@ -97,6 +120,10 @@ def compare_pair(a: Side, b: Side, p_value: float, regressed: bool) -> Pair:
         pins=pin_changes(a, b),
         notes=list(_notes(a, b, common)),
     )
+
+
+def _failures(count: Count) -> Count:
+    return Count(count.trials - count.passed, count.trials)
 
 
 def rate_change(a: Side, b: Side, tasks: Sequence[str]) -> PassRateChange:

@@ -81,20 +81,49 @@ def _pair_blocks(pair: Pair, most_rows: int | None) -> Iterator[Block]:
 
 def _findings(pair: Pair) -> Iterator[Notice]:
     change = pair.pass_at_1
-    size = f"{numbers.points(change.difference)} on {numbers.counted(change.tasks, 'task')}"
     if change.difference is None:
         yield Notice("No task has a graded trial on both sides.", "warning")
-    elif change.interval is None:
+        return
+    size = f"{numbers.points(change.difference)} on {numbers.counted(change.tasks, 'task')}"
+    yield from _on_these_tasks(pair)
+    if change.interval is None:
         yield Notice(f"B differs by {size}, too few for an interval.")
+    elif change.interval[0] <= 0 <= change.interval[1]:
+        if pair.regressed or pair.improved:
+            yield Notice(f"That is {size}. It may not hold for other tasks of this kind.")
+        else:
+            yield Notice(f"No clear difference for tasks of this kind: {size}.")
+    elif _too_few(pair):  # Tasks that all moved alike give an interval of no width.
+        yield Notice(f"B differs by {size}.")
     elif change.interval[0] > 0:
         yield Notice(f"B is better: {size}.", "good")
-    elif change.interval[1] < 0:
-        yield Notice(f"B is worse: {size}.", "bad")
     else:
-        yield Notice(f"No clear difference for tasks of this kind: {size}.")
+        yield Notice(f"B is worse: {size}.", "bad")
+
+
+def _too_few(pair: Pair) -> bool:
+    rose = (pair.pass_at_1.difference or 0) > 0
+    return (pair.visible_gain if rose else pair.visible_drop) is None
+
+
+def _on_these_tasks(pair: Pair) -> Iterator[Notice]:
+    rose = (pair.pass_at_1.difference or 0) > 0
+    way, visible = ("gain", pair.visible_gain) if rose else ("drop", pair.visible_drop)
     if pair.regressed:
         chance = numbers.p_value(pair.drop_p_value)
         yield Notice(f"On these very tasks B dropped by more than chance (p {chance}).", "bad")
+    elif pair.improved:
+        chance = numbers.p_value(pair.gain_p_value)
+        yield Notice(f"On these very tasks B gained by more than chance (p {chance}).", "good")
+    elif visible is None:
+        yield Notice(
+            f"Too few trials: the test cannot tell a {way} from chance at this size, even the "
+            "largest possible one. Raise `repeats`, or add tasks.",
+            "warning",
+        )
+    elif visible:
+        least = numbers.points(visible).lstrip("+")
+        yield Notice(f"At this size the test would miss most {way}s of under {least}.")
 
 
 def _task_rows(tasks: Sequence[TaskChange]) -> list[list[str]]:

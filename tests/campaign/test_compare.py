@@ -106,3 +106,35 @@ def test_the_command_prints_json_writes_a_page_and_gates_on_request(workspace):
 def test_an_outage_neither_trips_the_gate_nor_passes_it(workspace, marks, status):
     results_of(workspace / "results", {"old": {"a/1": "P" * 20}, "new": {"a/1": marks}})
     assert CliRunner().invoke(app, ["compare", "old", "new", "--gate"]).exit_code == status
+
+
+@pytest.mark.parametrize(("marks", "status"), [("FFF", 3), ("PPP", 0)])
+def test_the_gate_says_when_it_has_too_few_trials_to_tell(workspace, marks, status):
+    results_of(workspace / "results", {"old": {"a/1": "PPP"}, "new": {"a/1": marks}})
+    gated = CliRunner().invoke(app, ["compare", "old", "new", "--gate"])
+    assert gated.exit_code == status
+    assert "Too few trials" in gated.stdout and "cannot tell a drop" in gated.stderr
+
+
+def test_a_gain_is_tested_as_a_drop_is(workspace):
+    steady = {"a/2": "PPPPP", "a/3": "FFFFF"}
+    models = {"old": {"a/1": "FFFFF"} | steady, "new": {"a/1": "PPPPP"} | steady}
+    results_of(workspace / "results", models)
+    [up], [down] = compare(workspace, "old", "new").pairs, compare(workspace, "new", "old").pairs
+    assert (up.improved, up.regressed, down.improved, down.regressed) == (True, False, False, True)
+    assert up.gain_p_value == down.drop_p_value == pytest.approx(1 / 252)
+    shown = CliRunner().invoke(app, ["compare", "old", "new"]).stdout
+    assert "gained by more than chance" in shown and "No clear difference" not in shown
+
+
+def test_an_outage_on_the_first_side_is_no_gain(workspace):
+    results_of(workspace / "results", {"old": {"a/1": "F" + "E" * 9}, "new": {"a/1": "P" * 10}})
+    assert not compare(workspace, "old", "new").pairs[0].improved
+
+
+def test_tasks_that_moved_alike_in_one_trial_each_prove_nothing(workspace):
+    results_of(
+        workspace / "results", {"old": {"a/1": "F", "a/2": "F"}, "new": {"a/1": "P", "a/2": "P"}}
+    )
+    shown = CliRunner().invoke(app, ["compare", "old", "new"]).stdout
+    assert "Too few trials" in shown and "B is better" not in shown
