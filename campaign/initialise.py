@@ -15,6 +15,14 @@ from twentyfold.schema import Json
 _IGNORED = (".env", ".twentyfold/", "__pycache__/")
 # DVC hashes these byte for byte, so git must not rewrite their line ends.
 _ATTRIBUTES = ("results/** -text",)
+_COMMITTED = {
+    "dvc.lock": "!/dvc.lock",
+    "results/": "!/results/",
+    "results/keys/": "!/results/keys/",
+    "results/plots/": "!/results/plots/",
+    "results/pins.json": "!/results/**/*.json",
+    "results/plots/cost.csv": "!/results/plots/*.csv",
+}
 
 
 def initialise(folder: Path, suite: str | None = None, from_tb: Path | None = None) -> list[str]:
@@ -24,6 +32,7 @@ def initialise(folder: Path, suite: str | None = None, from_tb: Path | None = No
     notes: list[str] = []
     if folder.exists() and not folder.is_dir():
         raise BadInput(f"{folder} is a file. Name a folder.")
+    _check_pipeline_is_ours(folder)
     if from_tb:
         from twentyfold.campaign.importing.config import params_from_tb
 
@@ -45,11 +54,40 @@ def initialise(folder: Path, suite: str | None = None, from_tb: Path | None = No
             (folder / name).write_text(text, encoding="utf-8")
     _add_lines(folder / ".gitignore", _IGNORED)
     _add_lines(folder / ".gitattributes", _ATTRIBUTES)
-    if not (folder / ".git").exists() and Git(folder).text("init", "--quiet") is None:
+    if _is_in_a_repository(folder):
+        _keep_results_in_git(folder)
+    elif Git(folder).text("init", "--quiet") is None:
         raise BadInput(f"`git init` failed in {folder}. Install git, then run this again.")
     if not (folder / ".dvc").exists():
         _start_dvc(folder)
     return notes
+
+
+def _check_pipeline_is_ours(folder: Path) -> None:
+    """A project that uses DVC already has files of these names, for stages of its own."""
+    for name, signs in (("dvc.yaml", b"twentyfold"), ("params.yaml", b"campaign|models")):
+        text = (folder / name).read_bytes() if (folder / name).is_file() else b""
+        if text.strip() and not re.search(signs, text.replace(b"\0", b"")):
+            raise BadInput(
+                f"{folder / name} is not Twentyfold's, so it stays as it is. "
+                f"Give the workspace a folder of its own: twentyfold init {folder / 'evals'}"
+            )
+
+
+def _is_in_a_repository(folder: Path) -> bool:
+    """A folder that the repository around it ignores could never be published there."""
+    git = Git(folder)
+    if (folder / ".git").exists():
+        return True
+    return git.text("rev-parse", "--is-inside-work-tree") == "true" and not git.ignores(".")
+
+
+def _keep_results_in_git(folder: Path) -> None:
+    """Rules such as `results/` or `*.lock` are common, and would hide what `publish` commits."""
+    git = Git(folder)
+    for path, rule in _COMMITTED.items():
+        if git.ignores(path):
+            _add_lines(folder / ".gitignore", (rule,))
 
 
 def _template(name: str) -> str:
@@ -74,5 +112,6 @@ def _start_dvc(folder: Path) -> None:
     from dvc.repo import Repo
 
     logging.getLogger("dvc").setLevel(logging.CRITICAL)
-    with Repo.init(str(folder)) as repo, repo.config.edit() as config:
+    subdir = not (folder / ".git").exists()
+    with Repo.init(str(folder.resolve()), subdir=subdir) as repo, repo.config.edit() as config:
         config["core"].update(analytics=False, check_update=False)

@@ -36,6 +36,10 @@ class Git:
             raise BadInput(f"{self.folder}: `git {arguments[0]}` failed: {said}")
         return done.stdout
 
+    def ignores(self, path: str) -> bool:
+        """`check-ignore` takes only literal paths, and refuses to be told so."""
+        return self.ask("--no-literal-pathspecs", "check-ignore", "-q", "--", path) is not None
+
     def commit_of(self, ref: str) -> str | None:
         return self.text("rev-parse", "-q", "--verify", "--end-of-options", f"{ref}^{{commit}}")
 
