@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import AsyncIterator
 from contextlib import aclosing
 
-from twentyfold.campaign.agents.command_settings import CommandSettings
+from twentyfold.campaign.agents.settings import OwnAgentSettings
 from twentyfold.campaign.participants import Participants
 from twentyfold.campaign.pins import take_pins, verify_expected
 from twentyfold.campaign.plan import Plan
@@ -63,17 +63,17 @@ async def examine(plan: Plan) -> AsyncIterator[Diagnosis]:
         detail = result.detail.removeprefix(f"{place}: ")
         yield Diagnosis(name=place, ok=result.ok, detail=detail + unpriced * result.ok)
     for name, agent in plan.agents.items():
-        if isinstance(agent, CommandSettings):
-            yield _command_finding(plan, name)
+        if isinstance(agent, OwnAgentSettings):
+            yield _own_agent_finding(plan, name, agent)
 
 
-def _command_finding(plan: Plan, model: str) -> Diagnosis:
+def _own_agent_finding(plan: Plan, model: str, agent: OwnAgentSettings) -> Diagnosis:
     try:
         Participants(plan).agents(model)
     except BadInput as error:
         detail = str(error).removeprefix(f"models.{model}").lstrip(".: ")
         return Diagnosis(name=f"models.{model}", ok=False, detail=detail)
-    return Diagnosis(name=f"models.{model}", ok=True, detail="its program and variables are there")
+    return Diagnosis(name=f"models.{model}", ok=True, detail=agent.when_checked)
 
 
 async def _data(plan: Plan) -> tuple[Diagnosis, bool]:

@@ -9,6 +9,8 @@ from typing import Annotated, Literal, TypeAlias
 from pydantic import Discriminator, Field, Tag, field_validator
 
 from twentyfold.campaign.agents.command_settings import CommandSettings
+from twentyfold.campaign.agents.function_settings import FunctionSettings
+from twentyfold.campaign.agents.service_settings import ServiceSettings
 from twentyfold.campaign.nightly.settings import NightlySettings
 from twentyfold.errors import BadInput
 from twentyfold.llm.settings import ModelSettings
@@ -36,6 +38,10 @@ def _kind_of_agent(entry: object) -> str:
     keys = entry if isinstance(entry, dict) else getattr(entry, "model_fields_set", ())
     if "scripted" in keys:
         return "(scripted)"
+    if "function" in keys:
+        return "(function)"
+    if "url" in keys and "model" not in keys:
+        return "(service)"
     signs = {"command"} if "model" in keys else {"command", "env", "pass_env", "sources"}
     return "(command)" if signs & set(keys) else "(model)"
 
@@ -45,10 +51,16 @@ def _word_or_model(entry: object) -> str:
 
 
 _Model = Annotated[ModelSettings, Tag("(model)")]
-AgentSettings: TypeAlias = ScriptedAgent | CommandSettings | ModelSettings
-_Command = Annotated[CommandSettings, Tag("(command)")]
+AgentSettings: TypeAlias = (
+    ScriptedAgent | CommandSettings | FunctionSettings | ServiceSettings | ModelSettings
+)
 _Agent = Annotated[
-    Annotated[ScriptedAgent, Tag("(scripted)")] | _Command | _Model, Discriminator(_kind_of_agent)
+    Annotated[ScriptedAgent, Tag("(scripted)")]
+    | Annotated[CommandSettings, Tag("(command)")]
+    | Annotated[FunctionSettings, Tag("(function)")]
+    | Annotated[ServiceSettings, Tag("(service)")]
+    | _Model,
+    Discriminator(_kind_of_agent),
 ]
 _User = Annotated[
     Annotated[Literal["scripted"], Tag("(word)")] | _Model, Discriminator(_word_or_model)
@@ -121,8 +133,8 @@ class Params(Settings):
         return models
 
 
-def load_params(workspace: Path) -> Params:
-    """Read params.yaml, and the `.env` beside it."""
+def load_params(workspace: Path, *, for_dvc: bool = True) -> Params:
+    """Read params.yaml, and the `.env` beside it. DVC is imported only `for_dvc`."""
     path = workspace / "params.yaml"
     if not path.exists():
         raise BadInput(
@@ -136,7 +148,7 @@ def load_params(workspace: Path) -> Params:
     if params.dask_scheduler and not params.journal_url_env:
         problem = "workers share no disk, so they need a PostgreSQL journal. Set journal_url_env."
         raise document.error(["dask_scheduler"], problem)
-    if (workspace / "dvc.yaml").exists():
+    if for_dvc and (workspace / "dvc.yaml").exists():
         _check_with_dvc(document)
     return params
 

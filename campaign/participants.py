@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from twentyfold.campaign.agents.command_settings import CommandSettings
+from twentyfold.campaign.agents.settings import OwnAgentSettings
 from twentyfold.campaign.params import ScriptedAgent
 from twentyfold.campaign.plan import Plan
 from twentyfold.judges.rubric import JudgeMemory, RubricJudge
@@ -68,12 +68,10 @@ class Participants:
         settings = self._plan.agents[model]
         if isinstance(settings, ScriptedAgent):
             return lambda task, baseline: self._scripted(settings.scripted, task, baseline)
-        if isinstance(settings, CommandSettings):
-            from twentyfold.campaign.agents.command import (
-                command_agents,  # Its web server is slow to import.
-            )
+        if isinstance(settings, OwnAgentSettings):
+            from twentyfold.campaign.agents.own import own_agents  # Its web server is slow to load.
 
-            return command_agents(settings, self._plan.root, f"models.{model}")
+            return own_agents(settings, self._plan.root, f"models.{model}")
         agent = _ModelAgent(self.chat(settings, "agent", f"models.{model}"), settings)
 
         async def for_task(task: Task, baseline: Baseline) -> Callable[[int], Agent]:

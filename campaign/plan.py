@@ -3,7 +3,7 @@
 from functools import cached_property
 from pathlib import Path
 
-from twentyfold.campaign.agents.command_settings import CommandSettings
+from twentyfold.campaign.agents.settings import OwnAgentSettings
 from twentyfold.campaign.kept_search import with_kept_search
 from twentyfold.campaign.params import AgentSettings, Params, ScriptedAgent
 from twentyfold.campaign.suites import load_suite
@@ -22,7 +22,7 @@ from twentyfold.trial.rules import Rules
 
 
 def _resolved(agent: AgentSettings, root: Path) -> AgentSettings:
-    if isinstance(agent, CommandSettings):
+    if isinstance(agent, OwnAgentSettings):
         return agent.pinned(root)
     return agent.for_role("agent") if isinstance(agent, ModelSettings) else agent
 

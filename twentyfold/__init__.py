@@ -1,18 +1,67 @@
 """Twentyfold grades AI agents on the records they leave behind."""
 
+from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from twentyfold.campaign.api.play import play
+    from twentyfold.campaign.single_trial import Played
+    from twentyfold.errors import (
+        BadInput,
+        CheckFailed,
+        EpisodeEnded,
+        JournalError,
+        Stopped,
+        TrialError,
+        TwentyfoldError,
+    )
+    from twentyfold.messages import Message, Tool
+    from twentyfold.metrics import Metrics
     from twentyfold.report.frames import load_results
+    from twentyfold.serve.agent_episode import AgentEpisode, ToolOutput
+    from twentyfold.verdict import Effect
 
-__all__ = ["__version__", "load_results"]
+__all__ = [
+    "AgentEpisode",
+    "BadInput",
+    "CheckFailed",
+    "Effect",
+    "EpisodeEnded",
+    "JournalError",
+    "Message",
+    "Metrics",
+    "Played",
+    "Stopped",
+    "Tool",
+    "ToolOutput",
+    "TrialError",
+    "TwentyfoldError",
+    "__version__",
+    "load_results",
+    "play",
+]
 __version__ = "0.1.0"
 
+_MODULES = {
+    "AgentEpisode": "serve.agent_episode",
+    "Effect": "verdict",
+    "Message": "messages",
+    "Metrics": "metrics",
+    "Played": "campaign.single_trial",
+    "Tool": "messages",
+    "ToolOutput": "serve.agent_episode",
+    "load_results": "report.frames",
+    "play": "campaign.api.play",
+}
 
-def __getattr__(name: str) -> object:
-    # Every command imports this package, and pandas takes most of a second.
-    if name == "load_results":
-        from twentyfold.report.frames import load_results
+if not TYPE_CHECKING:  # Or a type checker would take any misspelt name for one of ours.
 
-        return load_results
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    def __getattr__(name: str) -> object:
+        # Every command and every pytest run imports this package, so it must cost nothing.
+        if name in __all__:
+            return getattr(import_module(f"twentyfold.{_MODULES.get(name, 'errors')}"), name)
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return list(__all__)

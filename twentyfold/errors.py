@@ -3,6 +3,7 @@
 TwentyfoldError
 ├── BadInput      the user must change something; the message names the place and the way out
 ├── CheckFailed   a pin, a reproduction or a gate did not hold
+├── EpisodeEnded  an agent's function acted after its episode was over
 ├── JournalError  the journal cannot be written or read, so the run stops before it pays for more
 ├── Stopped       a budget or an outage ended the work early; running again continues it
 └── TrialError    trouble during a trial; `twentyfold.llm.policy` says what follows from its kind
@@ -48,6 +49,10 @@ class BadInput(TwentyfoldError):
 
 class CheckFailed(TwentyfoldError):
     exit_status = 1
+
+
+class EpisodeEnded(TwentyfoldError):
+    pass
 
 
 class JournalError(TwentyfoldError):

@@ -66,9 +66,17 @@ class YamlFile:
         where = _written(data, first["loc"], missing=first["type"] == "missing")
         if first["type"] == "extra_forbidden":
             known = _keys_at(model, where[:-1])
-            close = get_close_matches(str(where[-1]), known, n=1)
+            of_another_kind = where[-1] in known
+            known = [key for key in known if key != where[-1]]
+            close = get_close_matches(
+                str(where[-1]), known, n=1, cutoff=0.5 if of_another_kind else 0.6
+            )
             way_out = f"Did you mean `{close[0]}`?" if close else f"Use {', '.join(known)}."
             problem = f"unknown key. {way_out}"
+            if of_another_kind:
+                problem = (
+                    f"it does not go with the keys beside it. {way_out if close else 'Remove it.'}"
+                )
         elif first["type"] == "missing":
             problem = "this key is required. Add it."
         elif first["type"] in ("model_type", "dict_type"):

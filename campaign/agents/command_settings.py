@@ -6,17 +6,19 @@ import shlex
 import shutil
 import sys
 from collections.abc import Iterator
-from fnmatch import fnmatchcase
 from pathlib import Path
-from typing import Self
 
-from pydantic import Field, PrivateAttr, field_validator
+from pydantic import Field, field_validator
 
-from twentyfold.bundle import hash_file, hash_files
+from twentyfold.campaign.agents.settings import (
+    OwnAgentSettings,
+    are_variables,
+    hashes_of,
+    holds_results,
+)
 from twentyfold.errors import BadInput
 from twentyfold.schema import Json
 from twentyfold.secrets import secret
-from twentyfold.trial.agent_options import AgentOptions
 
 PYTHON = "${PYTHON}"
 # The rest of our environment may hold the user's and the judge's keys, and database URLs.
@@ -24,21 +26,16 @@ _INHERITED = (
     *("PATH", "HOME", "USER", "LOGNAME", "LANG", "LC_ALL", "TZ", "TMPDIR", "JAVA_HOME"),
     *("VIRTUAL_ENV", "SSL_CERT_FILE", "SSL_CERT_DIR", "REQUESTS_CA_BUNDLE", "NODE_EXTRA_CA_CERTS"),
 )
-_VARIABLE = re.compile(r"[A-Za-z_]\w*", re.ASCII)
 _HOLDS_A_SECRET = re.compile(r"(.*_)?(KEY|TOKEN|SECRET|PASSWORD)", re.IGNORECASE)
-_OURS = ("params.yaml", "dvc.lock", "results", "served")
 
 
-class CommandSettings(AgentOptions):
+class CommandSettings(OwnAgentSettings):
+    when_checked = "its program and variables are there"
+
     command: list[str] = Field(min_length=1)
     env: dict[str, str] = {}
     pass_env: list[str] = []
     """Variables handed on from our environment or `.env`. Their values are stored nowhere."""
-    sources: list[str] = []
-    unpinned: list[str] = []
-    timeout: float = Field(1800, gt=0, le=10**6)
-    instructions: str | None = None
-    _files: dict[str, str] = PrivateAttr(default_factory=dict)
 
     @field_validator("command", mode="before")
     @classmethod
@@ -50,7 +47,7 @@ class CommandSettings(AgentOptions):
     @field_validator("env")
     @classmethod
     def _holds_no_secret(cls, env: dict[str, str]) -> dict[str, str]:
-        cls._are_names(list(env))
+        are_variables(list(env))
         for name, value in env.items():
             if _HOLDS_A_SECRET.fullmatch(name) or value.startswith("$"):
                 raise ValueError(
@@ -58,33 +55,13 @@ class CommandSettings(AgentOptions):
                 )
         return env
 
-    @field_validator("pass_env")
-    @classmethod
-    def _are_names(cls, names: list[str]) -> list[str]:
-        if not all(map(_VARIABLE.fullmatch, names)):
-            raise ValueError("write the names of variables, such as OPENAI_API_KEY")
-        return names
+    _names = field_validator("pass_env")(are_variables)
 
-    def shaping(self) -> dict[str, Json]:
-        shaping = self.model_dump(include={"command", "env", "instructions"})
-        return shaping | {"files": self._files}
+    def _identity(self) -> dict[str, Json]:
+        return self.model_dump(include={"command", "env"})
 
-    def pinned(self, root: Path) -> Self:
-        """These settings, with the hashes that the agent's files have now. Replay needs none."""
-        files: dict[str, str] = {}
-        listed = [s for s in self.sources if (root / s).exists() and not _holds_results(root, s)]
-        for source in (*listed, *self._named(root)):
-            path = root / source
-            name = Path(os.path.relpath(path, root))
-            found = hash_files(path) if path.is_dir() else {"": hash_file(path)}
-            files |= {(name / inner).as_posix(): value for inner, value in found.items()}
-        copy = self.model_copy()
-        copy._files = {name: files[name] for name in sorted(files) if not self._is_unpinned(name)}
-        return copy
-
-    def _is_unpinned(self, name: str) -> bool:
-        patterns = map(os.path.normpath, self.unpinned)
-        return any(fnmatchcase(name, p) or fnmatchcase(name, f"{p}/*") for p in patterns)
+    def _own_files(self, root: Path) -> dict[str, str]:
+        return hashes_of(root, self._named(root))
 
     def _named(self, root: Path) -> Iterator[str]:
         """The files and folders that the command names, be it in `--option=FILE` or `sh -c`."""
@@ -98,18 +75,11 @@ class CommandSettings(AgentOptions):
                 elsewhere = Path(name).is_absolute() and not path.is_relative_to(root.absolute())
                 # Unlike Path's, these do not raise on a word that is too long to be a path.
                 there = os.path.isfile(path) or os.path.isdir(path)  # noqa: PTH112, PTH113
-                if there and not (elsewhere or _is_installed(path) or _holds_results(root, name)):
+                if there and not (elsewhere or _is_installed(path) or holds_results(root, name)):
                     yield name
 
     def check_sources(self, root: Path, place: str) -> None:
-        for source in self.sources:
-            if not (root / source).exists():
-                raise BadInput(f"{place}.sources: there is no {source} in {root}. Correct it.")
-            if _holds_results(root, source):
-                raise BadInput(
-                    f"{place}.sources: {source} changes with every run. "
-                    "Name the agent's own files or folders."
-                )
+        super().check_sources(root, place)
         if not self._files and "." in self.command:
             raise BadInput(f"{place}: list the agent's files in `sources`, to have them pinned.")
 
@@ -135,9 +105,3 @@ class CommandSettings(AgentOptions):
 def _is_installed(path: Path) -> bool:
     """An interpreter differs from one machine to the next, and is not the agent."""
     return any((folder / "pyvenv.cfg").exists() for folder in (path, path.parent.parent))
-
-
-def _holds_results(root: Path, name: str) -> bool:
-    path = (root / name).resolve()
-    ours = (root.resolve() / own for own in _OURS)
-    return any(own.is_relative_to(path) or path.is_relative_to(own) for own in ours)

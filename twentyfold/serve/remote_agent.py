@@ -72,12 +72,13 @@ class RemoteAgent:
         self._turns: asyncio.Queue[_Turn | TrialError] = asyncio.Queue()
         self._settled = asyncio.Event()
         self._requests: list[Request] | None = None
+        self._notes: list[str] = []
         self._actions = 0
 
     def attach(self, episode: Episode) -> None:
         self.system, self.tools = episode.system, episode.tools
         self.opening = episode.messages[0].text
-        self._requests = episode.trial.requests
+        self._requests, self._notes = episode.trial.requests, episode.trial.notes
         self.opened.set()
 
     async def play(self, episode: Episode) -> None:
@@ -160,6 +161,10 @@ class RemoteAgent:
             self.lose_count()
             raise Refusal(f"An episode takes {MAX_REPORTS:,} usage reports at most.")
         self._requests += [report.request() for report in reports]
+
+    def note(self, text: str) -> None:
+        """Keep a remark with the trial. The agent never sees it."""
+        self._notes.append(text)
 
     def lose_count(self) -> None:
         """Tokens were spent that we have no count of, so the cost is unknown and not too low."""

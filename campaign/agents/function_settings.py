@@ -1,0 +1,40 @@
+"""A `function` entry of params.yaml."""
+
+from pathlib import Path
+
+from pydantic import field_validator
+
+from twentyfold.campaign.agents.modules import source_hashes
+from twentyfold.campaign.agents.settings import OwnAgentSettings, are_variables
+from twentyfold.schema import Json
+
+
+class FunctionSettings(OwnAgentSettings):
+    when_checked = "its function can be imported, and its variables are there"
+
+    function: str
+    arguments: dict[str, Json] = {}
+    """Keyword arguments, so that one function can play several entries."""
+    pass_env: list[str] = []
+    """Variables that it needs. Those in `.env` are in its environment while it runs."""
+
+    _names = field_validator("pass_env")(are_variables)
+
+    @field_validator("function")
+    @classmethod
+    def _names_a_function(cls, text: str) -> str:
+        module, _, name = text.partition(":")
+        words = [*module.split("."), *name.split(".")]
+        if module.endswith(".py") or not all(word.isidentifier() for word in words):
+            raise ValueError("write MODULE:FUNCTION, such as my_app.agent:play for my_app/agent.py")
+        return text
+
+    @property
+    def module(self) -> str:
+        return self.function.partition(":")[0]
+
+    def _identity(self) -> dict[str, Json]:
+        return self.model_dump(include={"function", "arguments"}, exclude_defaults=True)
+
+    def _own_files(self, root: Path) -> dict[str, str]:
+        return source_hashes(self.module, root)

@@ -1,0 +1,91 @@
+"""What the entries of params.yaml for a command, a function and a service have in common."""
+
+import os
+import re
+from collections.abc import Iterable
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import ClassVar, Self
+
+from pydantic import Field, PrivateAttr
+
+from twentyfold.bundle import hash_file, hash_files
+from twentyfold.errors import BadInput
+from twentyfold.schema import Json
+from twentyfold.trial.agent_options import AgentOptions
+
+DEFAULT_TIMEOUT = 1800
+_VARIABLE = re.compile(r"[A-Za-z_]\w*", re.ASCII)
+_OURS = ("params.yaml", "dvc.lock", "results", "served")
+
+
+class OwnAgentSettings(AgentOptions):
+    """An agent that runs in a loop of its own. Its files are part of its trials' key."""
+
+    when_checked: ClassVar[str]
+    """What `doctor` can say once it has found nothing wrong."""
+
+    sources: list[str] = []
+    unpinned: list[str] = []
+    timeout: float = Field(DEFAULT_TIMEOUT, gt=0, le=10**6)
+    instructions: str | None = None
+    _files: dict[str, str] = PrivateAttr(default_factory=dict)
+
+    def _identity(self) -> dict[str, Json]:
+        """The settings that say which agent this is."""
+        raise NotImplementedError
+
+    def _own_files(self, root: Path) -> dict[str, str]:
+        """The hashes of the files that need not be listed in `sources`."""
+        return {}
+
+    @property
+    def files(self) -> dict[str, str]:
+        return self._files
+
+    def shaping(self) -> dict[str, Json]:
+        return self._identity() | {"instructions": self.instructions, "files": self._files}
+
+    def pinned(self, root: Path) -> Self:
+        """These settings, with the hashes that the agent's files have now. Replay needs none."""
+        listed = [s for s in self.sources if (root / s).exists() and not holds_results(root, s)]
+        files = hashes_of(root, listed) | self._own_files(root)
+        copy = self.model_copy()
+        copy._files = {name: files[name] for name in sorted(files) if not self._is_unpinned(name)}
+        return copy
+
+    def _is_unpinned(self, name: str) -> bool:
+        patterns = map(os.path.normpath, self.unpinned)
+        return any(fnmatchcase(name, p) or fnmatchcase(name, f"{p}/*") for p in patterns)
+
+    def check_sources(self, root: Path, place: str) -> None:
+        for source in self.sources:
+            if not (root / source).exists():
+                raise BadInput(f"{place}.sources: there is no {source} in {root}. Correct it.")
+            if holds_results(root, source):
+                raise BadInput(
+                    f"{place}.sources: {source} changes with every run. "
+                    "Name the agent's own files or folders."
+                )
+
+
+def are_variables(names: list[str]) -> list[str]:
+    if not all(map(_VARIABLE.fullmatch, names)):
+        raise ValueError("write the names of variables, such as OPENAI_API_KEY")
+    return names
+
+
+def hashes_of(root: Path, sources: Iterable[str]) -> dict[str, str]:
+    """Each file at or under `sources`, by its path from `root`."""
+    files: dict[str, str] = {}
+    for path in (root / source for source in sources):
+        name = Path(os.path.relpath(path, root))
+        found = hash_files(path) if path.is_dir() else {"": hash_file(path)}
+        files |= {(name / inner).as_posix(): value for inner, value in found.items()}
+    return files
+
+
+def holds_results(root: Path, name: str | Path) -> bool:
+    path = (root / name).resolve()
+    ours = (root.resolve() / own for own in _OURS)
+    return any(own.is_relative_to(path) or path.is_relative_to(own) for own in ours)

@@ -1,0 +1,1 @@
+"""What `twentyfold.play`, `twentyfold.run` and the pytest plug-in do."""

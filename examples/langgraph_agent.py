@@ -1,0 +1,62 @@
+"""An agent on LangGraph, as a function. It needs `pip install langgraph langchain-openai`.
+
+mine:
+  function: langgraph_agent:play
+  arguments: {model: gpt-5.4}
+  pass_env: [OPENAI_API_KEY]
+  price: openai/gpt-5.4
+"""
+
+from langchain_core.tools import StructuredTool
+from langchain_openai import ChatOpenAI
+from langgraph.graph import START, MessagesState, StateGraph
+from langgraph.prebuilt import ToolNode, tools_condition
+
+from twentyfold import AgentEpisode, Tool
+
+
+async def play(episode: AgentEpisode, model: str) -> None:
+    def as_tool(tool: Tool) -> StructuredTool:
+        async def call(**arguments) -> str:
+            return await episode.call(tool.name, arguments)
+
+        return StructuredTool(
+            name=tool.name,
+            description=tool.description,
+            args_schema=tool.parameters,
+            coroutine=call,
+        )
+
+    tools = [as_tool(tool) for tool in episode.tools]
+    llm = ChatOpenAI(model=model).bind_tools(tools)
+
+    async def think(state: MessagesState) -> dict:
+        reply = await llm.ainvoke(state["messages"])
+        answered_by = reply.response_metadata["model_name"]
+        await episode.report_usage(**tokens(reply.usage_metadata), model=answered_by)
+        return {"messages": [reply]}
+
+    graph = StateGraph(MessagesState).add_node(think).add_node("tools", ToolNode(tools))
+    graph.add_edge(START, "think").add_edge("tools", "think")
+    agent = graph.add_conditional_edges("think", tools_condition).compile()
+
+    heard, history = episode.opening, [("system", "\n\n".join(episode.system))]
+    while heard is not None:
+        # The episode has a step limit of its own.
+        turn = {"messages": [*history, ("user", heard)]}
+        history = (await agent.ainvoke(turn, {"recursion_limit": 10_000}))["messages"]
+        heard = await episode.say(history[-1].text)
+
+
+def tokens(usage: dict | None) -> dict:
+    """LangChain's input tokens include the cached ones; Twentyfold's `input` does not."""
+    if usage is None:
+        return {"input": None, "output": None}
+    details = usage.get("input_token_details", {})
+    read, written = details.get("cache_read", 0), details.get("cache_creation", 0)
+    return {
+        "input": usage["input_tokens"] - read - written,
+        "cache_read": read,
+        "cache_write": written,
+        "output": usage["output_tokens"],
+    }

@@ -1,0 +1,122 @@
+import os
+import shutil
+import sys
+from pathlib import Path
+
+import pytest
+
+import twentyfold
+from tests.support.own_agents import RENEWS, with_function
+from tests.support.providers import Say, serve
+from tests.support.serving import DRILL, workspace
+from twentyfold.campaign.params import load_params
+from twentyfold.campaign.participants import Participants
+from twentyfold.campaign.plan import Plan
+from twentyfold.errors import BadInput, ErrorKind, TrialError
+
+pytestmark = pytest.mark.anyio
+EXAMPLES = Path(__file__).parents[3] / "examples"
+
+
+def plan_of(root):
+    return Plan(root, load_params(root))
+
+
+@pytest.mark.parametrize("example", ["openai_agents_agent", "langgraph_agent"])
+async def test_an_example_talks_uses_tools_and_reports_usage(tmp_path, monkeypatch, example):
+    script = [
+        Say("What is your email?", reasons=False),
+        Say(calls=[("renew_loan", {"loan_id": "L-8"})], reasons=False),
+        Say(calls=[("renew_loan", {"loan_id": "L-1"})], reasons=False),
+        Say("Renewed. <DONE>", reasons=False),
+    ]
+    shutil.copy(EXAMPLES / f"{example}.py", tmp_path)
+    monkeypatch.delenv("OPENAI_API_KEY", raising=False)
+    (tmp_path / ".env").write_text("OPENAI_API_KEY=the-agents-key\n")
+    entry = {"function": f"{example}:play", "arguments": {"model": "test-model"}}
+    workspace(tmp_path, models={"mine": entry | {"pass_env": ["OPENAI_API_KEY"]}})
+    with serve(lambda seen: script[seen.step], key="the-agents-key", sdk_types=False) as model:
+        monkeypatch.setenv("OPENAI_BASE_URL", model.base_url)
+        played = await twentyfold.play(DRILL, workspace=tmp_path)
+    assert (played.trial.notes, played.passed, model.refusals) == ([], True, [])
+    assert "ines@example.com" in str(model.requests[1].body)
+    used = [(r.usage.prompt, r.usage.cache_read, r.usage.output) for r in played.trial.requests]
+    assert used == [(950, 800, 50)] * 4
+    assert "OPENAI_API_KEY" not in os.environ
+
+
+async def test_an_edited_function_is_imported_anew_and_the_path_is_left_alone(tmp_path):
+    path = list(sys.path)
+    assert (await twentyfold.play(DRILL, workspace=with_function(tmp_path))).passed
+    with_function(tmp_path, "from helper import LOAN\n" + RENEWS.replace('"L-1"', "LOAN"))
+    for loan, passed in [('"L-2"', False), ('"L-1" ', True)]:
+        (tmp_path / "helper.py").write_text(f"LOAN = {loan}")
+        assert (await twentyfold.play(DRILL, workspace=tmp_path)).passed is passed
+    assert sys.path == path
+
+
+async def test_a_function_that_blocks_is_still_timed_out(tmp_path):
+    code = "import threading\ngo = threading.Event()\nasync def play(episode):\n    go.wait(60)\n"
+    with pytest.raises(TrialError, match=r"did not finish in 0\.2 seconds") as caught:
+        await twentyfold.play(DRILL, workspace=with_function(tmp_path, code, timeout=0.2))
+    sys.modules["agent"].go.set()
+    assert caught.value.kind is ErrorKind.AGENT_PROCESS
+
+
+def test_trials_are_keyed_by_the_code_that_a_function_imports_from_its_repository(tmp_path):
+    root = tmp_path / "evals"
+    for folder in (root, tmp_path / ".git", tmp_path / "my_app"):
+        folder.mkdir()
+    (tmp_path / "my_app/agent.py").write_text("import json, prompts\n" + RENEWS)
+
+    def key(**entry):
+        workspace(root, models={"mine": {"function": "my_app.agent:play"} | entry})
+        return plan_of(root).work("mine")[0][1].fingerprint
+
+    keys = [key()]
+    for name in ("prompts.py", "my_app/policy.txt"):
+        (tmp_path / name).write_text("NEW = 1")
+        keys.append(key())
+    assert len({*keys, key(arguments={"loan": "L-2"})}) == 4
+    (tmp_path / "tasks.py").write_text("UNUSED = 1")
+    assert key(timeout=5, concurrency=2, price={"input": 1, "output": 1}) == keys[-1]
+    pinned = ["my_app/agent.py", "my_app/policy.txt", "prompts.py"]
+    assert list(plan_of(root).agents["mine"].files) == pinned
+
+
+def test_a_workspace_inside_the_agents_package_does_not_pin_its_own_results(tmp_path):
+    root = tmp_path / "inner_app/evals"
+    for folder in (root / "results", tmp_path / ".git"):
+        folder.mkdir(parents=True)
+    (tmp_path / "inner_app/agent.py").write_text(RENEWS)
+    workspace(root, models={"mine": {"function": "inner_app.agent:play"}})
+    before = plan_of(root).agents["mine"].files
+    (root / "results/metrics.json").write_text("{}")
+    assert "inner_app/agent.py" in before and plan_of(root).agents["mine"].files == before
+
+
+@pytest.mark.parametrize(
+    ("code", "entry", "problem"),
+    [
+        (RENEWS, {"function": "agent.play"}, "write MODULE:FUNCTION"),
+        (RENEWS, {"function": "agent.py:play"}, "write MODULE:FUNCTION"),
+        (RENEWS, {"function": "gone.agent:play"}, "mine.function: there is no module gone.agent"),
+        (RENEWS, {"function": "agent:plya"}, "has no attribute 'plya'"),
+        (RENEWS, {"arguments": {"lone": 1}}, "unexpected keyword argument 'lone'"),
+        (RENEWS, {"pass_env": ["NOT_SET_HERE"]}, "NOT_SET_HERE is not set"),
+        ("def play(episode): ...", {}, "agent:play is not async"),
+        ("play = 1", {}, "is not a function"),
+        ("\nimport not_installed", {}, r"ModuleNotFoundError at .*agent.py:2: .*not_installed"),
+        ("raise SystemExit(2)", {}, "SystemExit"),
+        ("async def play(:", {}, "SyntaxError"),
+    ],
+)
+def test_a_wrong_entry_is_refused_before_any_trial(tmp_path, code, entry, problem):
+    with pytest.raises(BadInput, match=problem):
+        Participants(plan_of(with_function(tmp_path, code, **entry))).agents("mine")
+
+
+def test_a_module_named_like_one_in_use_is_not_mistaken_for_it(tmp_path):
+    (with_function(tmp_path, function="json:loads") / "json.py").write_text(RENEWS)
+    with pytest.raises(BadInput, match="another module named json"):
+        Participants(plan_of(tmp_path)).agents("mine")

@@ -1,0 +1,73 @@
+import re
+import subprocess
+import sys
+import tomllib
+
+import pytest
+
+from tests.support.cli import environment
+from tests.support.serving import workspace
+from twentyfold.campaign.framework import ROOT
+
+TESTS = """
+import itertools, sys
+turns = itertools.count()
+
+async def good(episode):
+    await episode.call("renew_loan", {"loan_id": "L-1"})
+
+async def flaky(episode):
+    await episode.call("renew_loan", {"loan_id": "L-2" if next(turns) in (1, 3) else "L-1"})
+    return "Your drill is renewed."
+
+async def broken(episode):
+    raise ConnectionError("no route to the model")
+
+def test_unused():
+    loaded = {name for name in sys.modules if name.startswith(("twentyfold", "pydantic"))}
+    assert loaded == {"twentyfold", "twentyfold.cli", "twentyfold.cli.pytest_plugin"}
+
+def test_good(assert_passes):
+    assert len(assert_passes("renew_drill", good)) == 2
+
+def test_flaky(assert_passes):
+    assert_passes("renew_drill", flaky, repeats=5)
+
+def test_broken(assert_passes):
+    assert_passes("renew_drill", broken)
+
+def test_none(assert_passes):
+    assert_passes("renew_drill", good, repeats=0)
+"""
+
+
+@pytest.fixture(scope="module")
+def output(tmp_path_factory):
+    """The plug-in is named as the package declares it, and no other is loaded."""
+    root = tmp_path_factory.mktemp("plugin")
+    (root / "evals").mkdir()
+    workspace(root / "evals", repeats=2)
+    (root / "pytest.ini").write_text("[pytest]\ntwentyfold_workspace = evals\n")
+    (root / "test_agent.py").write_text(TESTS)
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    command = ["-m", "pytest", "-v", "-p", project["entry-points"]["pytest11"]["twentyfold"]]
+    env = environment(PYTEST_DISABLE_PLUGIN_AUTOLOAD="1")
+    done = subprocess.run([sys.executable, *command], cwd=root, env=env, capture_output=True)
+    return done.stdout.decode()
+
+
+def test_only_k_passes_of_k_pass_and_an_unused_plugin_imports_nothing(output):
+    outcomes = dict(re.findall(r"::test_(\w+) (PASSED|FAILED)", output))
+    failed = dict.fromkeys(["flaky", "broken", "none"], "FAILED")
+    assert outcomes == {"unused": "PASSED", "good": "PASSED"} | failed, output
+
+
+def test_a_failure_gives_the_claim_the_diff_and_how_often(output):
+    assert "library/renew_drill passed 3 of 5 trials" in output and "In 2 of 5:" in output
+    assert 'The agent said: "Your drill is renewed."' in output
+    assert "loans[L-2].renewals: expected 0, found 1." in output
+
+
+def test_an_outage_is_not_told_as_a_failed_trial(output):
+    assert "No verdict in 2 of 2 (agent_process)" in output
+    assert "ConnectionError: no route to the model" in output

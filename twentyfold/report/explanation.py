@@ -1,0 +1,76 @@
+"""Why trials failed, in a few lines of plain text, for a test's output and a CI job's page."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+
+from twentyfold.messages import DONE
+from twentyfold.report import numbers, wording
+from twentyfold.report.text import printable
+from twentyfold.trial.record import Trial
+from twentyfold.verdict import Effect, Verdict
+
+_LONGEST = 400
+_MOST_EFFECTS = 10
+_MOST_WAYS = 5
+
+
+def claim(trial: Trial) -> str:
+    """All that the agent said after its last call, since its last words may only be a goodbye."""
+    own = [m for m in trial.messages if m.role == "assistant" and not m.direct]
+    last_call = max((index for index, message in enumerate(own) if message.calls), default=0)
+    texts = (message.text.rstrip().removesuffix(DONE).strip() for message in own[last_call:])
+    said = " ".join(dict.fromkeys(filter(None, texts)))
+    return f'The agent said: "{_line(said)}"' if said else "The agent said nothing at the end."
+
+
+def what_went_wrong(verdict: Verdict) -> list[str]:
+    lines = [_effect(effect) for effect in verdict.effects[:_MOST_EFFECTS]]
+    if (more := len(verdict.effects) - _MOST_EFFECTS) > 0:
+        lines.append(f"And {numbers.counted(more, 'more difference')}.")
+    lines += [f"The judge said no to: {r.question}" for r in verdict.rubrics if r.answer is False]
+    lines += filter(None, [verdict.reason])
+    if verdict.end in ("user_limit", "step_limit", "context_overflow") or not lines:
+        lines.append(f"It ended because {wording.ENDS[verdict.end]}.")
+    return [_line(line) for line in lines]
+
+
+def ways_of_failing(failed: Iterable[tuple[Verdict, Trial]], trials: int) -> Iterator[str]:
+    """Failures with the same differences are told once, the most frequent first."""
+    ways: dict[tuple[str, ...], list[Trial]] = defaultdict(list)
+    for verdict, trial in failed:
+        ways[tuple(what_went_wrong(verdict))].append(trial)
+    ranked = sorted(ways.items(), key=lambda way: -len(way[1]))
+    for lines, alike in ranked[:_MOST_WAYS]:
+        yield _paragraph(f"In {len(alike)} of {trials}:", [claim(alike[0]), *lines])
+    if rest := sum(len(alike) for _, alike in ranked[_MOST_WAYS:]):
+        yield f"{rest} more failed in other ways."
+
+
+def ways_of_erring(errors: Iterable[tuple[str, str]], trials: int) -> Iterator[str]:
+    """Operational errors, given as kind and message, with one message for each kind."""
+    kinds: dict[str, list[str]] = defaultdict(list)
+    for kind, message in errors:
+        kinds[kind].append(message)
+    for kind, messages in kinds.items():
+        title = f"No verdict in {len(messages)} of {trials} ({kind}):"
+        yield _paragraph(title, printable(messages[0]).splitlines())
+
+
+def _paragraph(title: str, lines: Sequence[str]) -> str:
+    return "\n  ".join([title, *lines])
+
+
+def _effect(effect: Effect) -> str:
+    place = effect.table + (f"[{effect.key}]" if effect.key is not None else "")
+    if effect.field is not None:
+        place += f".{effect.field}"
+    expected, actual = (
+        "no row" if effect.field is None and side is None else _line(wording.value(side), 150)
+        for side in (effect.expected, effect.actual)
+    )
+    return f"{place}: expected {expected}, found {actual}."
+
+
+def _line(text: str, longest: int = _LONGEST) -> str:
+    line = printable(text).replace("\n", " ")
+    return line if len(line) <= longest else f"{line[: longest // 2]} ... {line[-longest // 2 :]}"

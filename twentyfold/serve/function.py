@@ -1,0 +1,75 @@
+"""An async Python function as the agent: called once for each trial."""
+
+import asyncio
+import threading
+import traceback
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from functools import cache
+
+from twentyfold.errors import EpisodeEnded
+from twentyfold.serve.agent_episode import AgentEpisode, AgentFunction
+from twentyfold.serve.remote_agent import RemoteAgent
+from twentyfold.serve.supervision import AgentFailed, AgentRun
+
+
+@cache
+def agents_loop() -> asyncio.AbstractEventLoop:
+    """An event loop on a thread of its own, for as long as this process lives.
+
+    A function that blocks there holds up neither tools, models nor its own timeout. There is only
+    one, because a client that a module makes on import stays bound to the first loop it meets.
+    """
+    loop = asyncio.new_event_loop()
+    threading.Thread(target=loop.run_forever, name="twentyfold-agents", daemon=True).start()
+    return loop
+
+
+@dataclass(frozen=True)
+class FunctionRunner:
+    function: AgentFunction
+    loop: asyncio.AbstractEventLoop
+
+    @asynccontextmanager
+    async def start(self, agent: RemoteAgent, url: str) -> AsyncIterator[AgentRun]:
+        call = _Call(self.function, AgentEpisode(agent, url), self.loop)
+        try:
+            yield call
+        finally:
+            call.running.cancel()
+
+
+class _Call:
+    noun = "function"
+
+    def __init__(
+        self, function: AgentFunction, episode: AgentEpisode, loop: asyncio.AbstractEventLoop
+    ) -> None:
+        self._error: BaseException | None = None
+        self.running = asyncio.run_coroutine_threadsafe(self._run(function, episode), loop)
+
+    async def _run(self, function: AgentFunction, episode: AgentEpisode) -> str | None:
+        try:
+            returned = await function(episode)
+        except EpisodeEnded:
+            return None
+        except KeyboardInterrupt:
+            raise
+        except BaseException as error:  # A SystemExit would stop the loop, and every trial on it.
+            self._error = error
+            return None
+        return returned.encode(errors="replace").decode() if isinstance(returned, str) else None
+
+    async def wait(self) -> str | None:
+        last_message = await asyncio.wrap_future(self.running)
+        if self._error is not None:
+            raise AgentFailed(f"raised {type(self._error).__name__}")
+        return last_message
+
+    def output(self) -> str:
+        error = self._error
+        if error is None:
+            return ""
+        its_own = error.__traceback__ and error.__traceback__.tb_next
+        return "".join(traceback.format_exception(type(error), error, its_own))
