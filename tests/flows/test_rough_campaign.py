@@ -1,0 +1,158 @@
+"""One rough campaign, taken through every command.
+
+Three scripted models, one on each API, meet strict servers, retries, odd replies, a budget stop and
+a kill. A new feature joins by adding its setting to `rough`, and a small test on the result.
+"""
+
+import csv
+import json
+import shutil
+import signal
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+
+from tests.support.campaigns import PRICE, endpoint, set_params, workspace
+from tests.support.cli import lines, processes_in, start, twentyfold, wait_until
+from tests.support.providers import Faults
+from tests.support.publishing import git, set_remote
+from tests.support.rough import FAILS, MODELS, SUITE, TASKS, RoughModels
+
+REPEATS, CONCURRENCY, BUDGET_USD = 3, 2, 0.06
+REPLY_USD = (100 * 2 + 800 * 0.2 + 50 * 2.5 + 50 * 10) / 1e6
+"""The test server's tokens at PRICE."""
+
+
+@dataclass
+class Rough:
+    root: Path
+    server: object
+    models: RoughModels
+    paid_within_budget: int
+    metrics: dict
+
+    def json(self, *arguments, **options):
+        return json.loads(twentyfold(self.root, *arguments, "--json", **options).stdout)
+
+    def lines(self, model, name):
+        return lines(self.root / "results" / model / f"{name}.jsonl")
+
+
+@pytest.fixture(scope="module")
+def rough(tmp_path_factory, prefect_api):
+    """The finished campaign, whose endpoint is switched off again."""
+    root, models = tmp_path_factory.mktemp("rough") / "work", RoughModels()
+    shutil.copytree(SUITE / "desk", root / "suite/desk")
+    faults = Faults(0.15, seed=1, kinds=("429", "500", "529", "error_in_200", "drop"))
+    with endpoint(models, faults=faults) as server:
+
+        def entry(name, api="chat", **more):
+            return server.settings(api, model=name, price=dict(PRICE), **more)
+
+        workspace(
+            root,
+            suite={"path": "suite"},
+            repeats=REPEATS,
+            concurrency=CONCURRENCY,
+            workers=1,
+            budget_usd=BUDGET_USD,
+            models={name: entry(name, api, preset="published") for name, api in MODELS.items()},
+            user=entry("user"),
+            judge=entry("judge", "anthropic"),
+        )
+        twentyfold(root, "run", status=3)
+        paid = models.paid.total()
+
+        set_params(root, budget_usd=5)
+        models.block_at = paid + 40
+        process = start(root, "run")
+        try:
+            wait_until(lambda: models.blocked.is_set() or process.poll() is not None)
+        finally:
+            process.kill()
+        said = process.communicate()[1]
+        assert process.returncode == -signal.SIGKILL, said
+        wait_until(lambda: not processes_in(root), 20)
+
+        models.block_at = None
+        metrics = json.loads(twentyfold(root, "run", "--json").stdout)
+    return Rough(root, server, models, paid, metrics)
+
+
+def test_the_strict_servers_refused_nothing_and_every_fault_struck(rough):
+    assert rough.server.refusals == []
+    assert len(rough.server.faults.injected) == 5
+
+
+def test_the_budget_stopped_the_first_run(rough):
+    assert 0.5 * BUDGET_USD < rough.paid_within_budget * REPLY_USD <= 1.05 * BUDGET_USD
+
+
+@pytest.mark.parametrize("model", MODELS)
+def test_only_the_agents_own_mistake_fails(rough, model):
+    verdicts = {(v["task"], v["repeat"]): v["passed"] for v in rough.lines(model, "verdicts")}
+    assert verdicts == {(t, r): (model, t) != FAILS for t in TASKS for r in range(REPEATS)}
+    assert rough.metrics["models"][model]["complete"]
+
+
+def test_the_costs_are_what_the_server_charged(rough):
+    """Only a reply that was on its way at the kill may be missing."""
+    counted = {name: m["cost_usd"] / REPLY_USD for name, m in rough.metrics["models"].items()}
+    for name, replies in counted.items():
+        assert replies == pytest.approx(round(replies))
+        assert 0 <= rough.models.paid[name] - round(replies) <= CONCURRENCY
+    bill = sum(model["bill_usd"] for model in rough.metrics["models"].values())
+    assert 0 <= rough.models.paid.total() - round(bill / REPLY_USD) <= CONCURRENCY * len(MODELS)
+    assert "refused as malformed" in " ".join(rough.metrics["models"]["kimi"]["cost_notes"])
+
+
+@pytest.mark.parametrize("model", MODELS)
+def test_odd_replies_are_reported(rough, model):
+    warnings = rough.metrics["models"][model]["warnings"]
+    assert f"{REPEATS} of the agent's replies held only reasoning." in warnings
+    assert any("`warm_tokens`" in warning for warning in warnings)
+
+
+def test_no_role_saw_anothers_reasoning(rough):
+    heard = [t.text for seen in rough.server.requests for t in seen.turns if t.role == "user"]
+    assert heard
+    assert not any("ASIDE" in text or "private thought" in text for text in heard)
+
+
+def test_view_writes_the_report(rough):
+    page = Path(rough.json("view", "--no-browser")["report"]).read_text()
+    assert all(model in page for model in MODELS)
+    assert "held only reasoning" in page
+
+
+def test_export_has_every_trial_and_the_real_argument_names(rough, tmp_path):
+    tables = rough.json("export", tmp_path, "--messages")["tables"]
+    with Path(tables["trials"]["path"]).open(encoding="utf-8-sig", newline="") as file:
+        assert len(list(csv.DictReader(file))) == len(MODELS) * len(TASKS) * REPEATS
+    messages = Path(tables["messages"]["path"]).read_text()
+    assert "$filter" in messages
+    assert "_filter" not in messages
+
+
+def test_compare_finds_the_task_that_differs(rough):
+    (pair,) = rough.json("compare", "claude", "kimi")["pairs"]
+    assert [change["task"] for change in pair["stopped_being_dependable"]] == [FAILS[1]]
+    assert pair["dependable"] == [len(TASKS), len(TASKS) - 1]
+
+
+def test_the_price_audit_holds(rough):
+    audit = json.dumps(rough.json("prices", "audit"))
+    assert all(model in audit for model in MODELS)
+
+
+def test_it_is_published_and_reproduces_in_a_fresh_clone(rough, tmp_path):
+    store = rough.root.parent / "store"
+    set_remote(rough.root, store)
+    git(rough.root, "add", "suite")
+    git(rough.root, "commit", "-m", "The suite")
+    tag = rough.json("publish")["tag"]
+    git(tmp_path, "clone", "--quiet", rough.root, "clone")
+    set_remote(tmp_path / "clone", store)
+    said = twentyfold(tmp_path / "clone", "reproduce", tag).stdout
+    assert f"{len(MODELS) * len(TASKS) * REPEATS} trials" in said

@@ -1,0 +1,1 @@
+CREATE TABLE tickets (id TEXT PRIMARY KEY, paid REAL NOT NULL, refunded REAL);

@@ -1,0 +1,4 @@
+- {id: T-1, paid: 10.5}
+- {id: T-2, paid: 20.5}
+- {id: T-3, paid: 30.5}
+- {id: T-4, paid: 40.5}
