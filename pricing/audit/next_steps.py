@@ -24,8 +24,8 @@ def for_listing(prices: Mapping[str, Price], audit: str) -> str:
         )
     if others := [name for name, price in prices.items() if not openrouter_id(price)]:
         steps.append(
-            f"For {', '.join(others)}, write an OpenRouter id under `price` in params.yaml, and "
-            "run `twentyfold prices refresh` and `twentyfold run`, which reruns no trial."
+            f"To hold {', '.join(others)} against providers' offers, write an OpenRouter id under "
+            "`price`, and run `twentyfold prices refresh` and `twentyfold run`; no trial is rerun."
         )
         if priced := [name for name in others if prices[name].rates]:
             steps.append(f"Or try a figure of your own: `{audit} --change {priced[0]}=-20%`.")

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from twentyfold.pricing.audit.view import finding_notices
 from twentyfold.pricing.charges import known_sum
 from twentyfold.pricing.finance.bill import Bill, BillLine, Subtotal
-from twentyfold.pricing.finance.rounding import places_for, written
+from twentyfold.pricing.finance.rounding import dollars, places_for, rounding_error
 from twentyfold.pricing.rates import TOKEN_CLASSES
 from twentyfold.report.document import (
     Axis,
@@ -36,14 +36,15 @@ def bill_document(bill: Bill) -> Document:
     places = places_for([bill.known.list_usd, bill.known.payable_usd])
 
     def split(title: str, parts: dict[str, Subtotal], note: str) -> Section:
-        own = parts.values()
-        rows = zip(
-            parts,
-            written([part.payable_usd for part in own], places),
-            written([part.list_usd for part in own], places),
-            (part.requests for part in own),
-            strict=True,
-        )
+        rows: list[list[str | int]] = [
+            [name, *_amounts(part, places), part.requests] for name, part in parts.items()
+        ]
+        errors = [
+            rounding_error([getattr(part, key) for part in parts.values()], places)
+            for key in ("payable_usd", "list_usd")
+        ]
+        if any(errors):
+            rows.append(["Rounding", *(dollars(error, places) for error in errors), ""])
         total = ("Total", *_amounts(bill.total, places), bill.total.requests)
         return Section(f"By {title.lower()}", [Table([title, *_AMOUNTS], [*rows, total], "", note)])
 
@@ -62,7 +63,7 @@ def bill_document(bill: Bill) -> Document:
 
 
 def _amounts(total: Subtotal, places: int) -> tuple[str, str]:
-    return written([total.payable_usd], places)[0], written([total.list_usd], places)[0]
+    return dollars(total.payable_usd, places), dollars(total.list_usd, places)
 
 
 def _summary(bill: Bill, places: int) -> Iterator[Block]:
@@ -76,7 +77,7 @@ def _summary(bill: Bill, places: int) -> Iterator[Block]:
     if not bill.holds:
         yield Notice("A result's stored total is not what its usage gives. See the notes.", "bad")
     if allocated := [line for line in bill.lines if line.basis == "allocation"]:
-        amount = written([Subtotal.of(allocated).payable_usd], places)[0]
+        amount = dollars(Subtotal.of(allocated).payable_usd, places)
         yield Notice(f"{amount} of it is an allocation of hourly prices, for {_models(allocated)}.")
     if bill.estimates:
         estimate = known_sum(line.list_usd for line in bill.estimates)

@@ -1,9 +1,10 @@
 """The split of a change in cost, as a document."""
 
 from collections.abc import Iterator
+from decimal import Decimal
 
-from twentyfold.pricing.finance.movement import CAUSES, CostMove, CostMovement, Spend
-from twentyfold.pricing.finance.rounding import places_for, written
+from twentyfold.pricing.finance.movement import CAUSES, CostMovement, Spend
+from twentyfold.pricing.finance.rounding import dollars, places_for, rounded_parts
 from twentyfold.report import numbers
 from twentyfold.report.document import Block, Column, Document, Notice, Section, Table, Text
 from twentyfold.report.wording import LABELS
@@ -20,7 +21,7 @@ def movement_document(found: CostMovement) -> Document:
     places = places_for(s.list_usd for move in found.moves for s in (move.before, move.after))
     causes = Table(
         ["Model", "Role", *(Column(_CAUSES[c][0], "usd") for c in CAUSES), Column("Change", "usd")],
-        [[move.model, move.role, *_causes(move, places)] for move in found.moves],
+        [[move.model, move.role, *_causes(move.causes, places)] for move in found.moves],
     )
     facts = Table(
         [
@@ -48,16 +49,15 @@ def movement_document(found: CostMovement) -> Document:
 
 
 def _summary(found: CostMovement, places: int) -> Iterator[Block]:
-    before, after = (written([usd], places)[0] for usd in (found.before_usd, found.after_usd))
+    before, after = (dollars(usd, places) for usd in (found.before_usd, found.after_usd))
     yield Text(f"The whole bill at list rates went from {before} to {after}.")
     if found.causes:
-        amounts = written([*found.causes.values()], places, "+")
+        amounts = _causes(found.causes, places)[:-1]
         rows = [[_CAUSES[c][0], usd, _CAUSES[c][1]] for c, usd in zip(CAUSES, amounts, strict=True)]
-        rows.append(["Change at list rates", *written([found.change_usd], places, "+"), ""])
+        rows.append(["Change at list rates", dollars(found.change_usd, places, "+"), ""])
         if found.terms_usd != 0:
             terms, payable = (
-                written([usd], places, "+")[0]
-                for usd in (found.terms_usd, found.payable_change_usd)
+                dollars(usd, places, "+") for usd in (found.terms_usd, found.payable_change_usd)
             )
             rows.append(["Tiers and discounts", terms, "The change in what they add or take off"])
             rows.append(["Change in payable", payable, ""])
@@ -76,11 +76,12 @@ def _summary(found: CostMovement, places: int) -> Iterator[Block]:
         yield Notice(f"{model}: {' '.join(LABELS[label] for label in labels)}")
 
 
-def _causes(move: CostMove, places: int) -> list[str]:
-    if move.causes is None:
-        return written([None] * (len(CAUSES) + 1), places)
-    parts = [*move.causes.values()]
-    return written(parts, places, "+") + written([sum(parts[1:], parts[0])], places, "+")
+def _causes(causes: dict[str, Decimal] | None, places: int) -> list[str]:
+    """Each cause, and then their sum."""
+    if causes is None:
+        return [dollars(None, places)] * (len(CAUSES) + 1)
+    parts = rounded_parts([*causes.values()], places)
+    return [dollars(usd, places, "+") for usd in (*parts, sum(parts, Decimal(0)))]
 
 
 def _facts(spend: Spend, places: int) -> list[numbers.Number | str]:
@@ -88,5 +89,5 @@ def _facts(spend: Spend, places: int) -> list[numbers.Number | str]:
         spend.trials,
         spend.tokens / spend.trials if spend.trials else None,
         spend.cache_share,
-        *(written([usd], places)[0] for usd in (spend.list_usd, spend.payable_usd)),
+        *(dollars(usd, places) for usd in (spend.list_usd, spend.payable_usd)),
     ]

@@ -5,6 +5,8 @@ from decimal import Decimal
 from fractions import Fraction
 from math import floor
 
+from twentyfold.pricing.charges import known_sum
+
 
 def rounded_parts(parts: Sequence[Decimal | Fraction], places: int) -> list[Decimal]:
     """Each is rounded down, and those that lost the most by that are then rounded up."""
@@ -21,11 +23,17 @@ def places_for(amounts: Iterable[Decimal | None]) -> int:
     return 6 if 0 < max((abs(amount) for amount in amounts if amount), default=0) < 1 else 2
 
 
-def written(amounts: Sequence[Decimal | None], places: int, plus: str = "") -> list[str]:
-    """A column of dollars that adds up as printed."""
-    known = iter(rounded_parts([amount for amount in amounts if amount is not None], places))
-    rounded = (None if amount is None else next(known) for amount in amounts)
-    return [
-        "unknown" if usd is None else f"{'-' if usd < 0 else plus * bool(usd)}${abs(usd):,f}"
-        for usd in rounded
-    ]
+def rounded(amount: Decimal | None, places: int) -> Decimal | None:
+    return None if amount is None else rounded_parts([amount], places)[0]
+
+
+def dollars(amount: Decimal | None, places: int, plus: str = "") -> str:
+    usd = rounded(amount, places)
+    return "unknown" if usd is None else f"{'-' if usd < 0 else plus * bool(usd)}${abs(usd):,f}"
+
+
+def rounding_error(amounts: Sequence[Decimal | None], places: int) -> Decimal:
+    """What to add to these amounts, each rounded on its own, to get their rounded sum."""
+    whole = rounded(known_sum(amounts), places)
+    parts = known_sum(rounded(amount, places) for amount in amounts)
+    return Decimal(0) if whole is None or parts is None else whole - parts

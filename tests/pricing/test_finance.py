@@ -19,7 +19,6 @@ from twentyfold.messages import Request
 from twentyfold.pricing.audit.token_counts import Account
 from twentyfold.pricing.card import Price
 from twentyfold.pricing.finance.movement import ModelUsage, movement
-from twentyfold.pricing.finance.rounding import written
 from twentyfold.pricing.rates import Rates
 from twentyfold.store.files import write_json
 
@@ -271,5 +270,7 @@ def test_the_causes_sum_exactly_and_what_did_not_change_causes_nothing(before, a
             assert not any(usd for other, usd in found.causes.items() if other != cause)
 
 
-def test_a_printed_column_adds_up():
-    assert written([Decimal("1.004")] * 3, 2) == ["$1.01", "$1.00", "$1.00"]  # $3.012
+def test_a_printed_table_adds_up(prices, tmp_path):
+    result(tmp_path, "a", FLAT, [request(role, input=502_000) for role in ("agent", "user")])
+    by_role = " ".join(prices("bill", "a")[1].split())  # $1.004 each, and $2.008 in all.
+    assert "user $1.00 $1.00 2 Rounding $0.01 $0.01 Total $2.01 $2.01 4" in by_role
