@@ -48,7 +48,8 @@ def bill_document(bill: Bill) -> Document:
         total = ("Total", *_amounts(bill.total, places), bill.total.requests)
         return Section(f"By {title.lower()}", [Table([title, *_AMOUNTS], [*rows, total], "", note)])
 
-    sections = [Section("", list(_summary(bill, places)))]
+    grand_total = "Grand total: {} payable, {} at list rates".format(*_amounts(bill.total, places))
+    sections = [Section(grand_total, list(_summary(bill, places)))]
     if bill.lines:
         roles = "The agent is the model on test. The user plays its customer; the judge grades it."
         sections += [
@@ -67,8 +68,6 @@ def _amounts(total: Subtotal, places: int) -> tuple[str, str]:
 
 
 def _summary(bill: Bill, places: int) -> Iterator[Block]:
-    payable, listed = _amounts(bill.total, places)
-    yield Text(f"Grand total: {payable} payable, {listed} at list rates.")
     if unknown := sum(line.payable_usd is None for line in bill.lines):
         least = f"At least {_amounts(bill.known, places)[0]} is payable"
         yield Notice(

@@ -119,7 +119,7 @@ def test_a_months_bill(prices, nights, monkeypatch, tmp_path):
     assert sum(Decimal(row["payable_usd"]) for row in rows) == Decimal("14.5")
     assert sum(int(row["input_tokens"]) for row in rows) == 14 * MILLION
     page = (tmp_path / "page/index.html").read_text()
-    assert "Grand total: $14.50 payable, $19.50 at list rates." in page
+    assert "Grand total: $14.50 payable, $19.50 at list rates" in page
     assert "$2.50 of it is an allocation of hourly prices, for own." in page
     assert not (nights / "results").exists()
 

@@ -5,6 +5,7 @@ import re
 from twentyfold.errors import ErrorKind
 from twentyfold.llm.faults import Fault, clean
 from twentyfold.llm.payload import as_dict, as_text
+from twentyfold.llm.policy import POLICY
 from twentyfold.schema import Json
 
 _STANDARD = {"", "default", "standard", "auto", "on_demand"}
@@ -28,4 +29,6 @@ def flex_is_not_offered(fault: Fault) -> bool:
 
 def flex_is_busy(fault: Fault) -> bool:
     """An ordinary rate limit or outage is waited out on flex: the standard tier costs more."""
-    return bool(_NO_CAPACITY.search(fault.message) or _NAMES_THE_TIER.search(fault.message))
+    # Other faults may quote the model, and what it did is never drawn again.
+    turned_away = POLICY[fault.kind].retry or fault.kind is ErrorKind.REQUEST_REFUSED
+    return turned_away and any(p.search(fault.message) for p in (_NO_CAPACITY, _NAMES_THE_TIER))

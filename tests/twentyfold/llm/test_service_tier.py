@@ -55,3 +55,10 @@ async def test_the_tier_is_recorded_though_none_was_asked_for(api, said, tier):
         _, (request,) = await ask(server.settings(api))
     assert request.service_tier == tier
     assert ("service_tier" in request.model_dump()) == bool(tier)
+
+
+async def test_an_agents_bad_call_on_flex_is_not_drawn_again():
+    bad = error("chat", 400, "tool_use_failed: book(seat='flex', capacity=")
+    with serve(in_order(bad, Raw(200, REPLY)), sdk_types=False) as server:
+        said, log = await ask(server.settings(service_tier="flex"))
+    assert (said.text, len(log)) == ("", 1)
