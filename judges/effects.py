@@ -5,9 +5,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
+from twentyfold.judges.accepted import graded_rules, masks, misses
 from twentyfold.judges.id_pairing import pair_ids
 from twentyfold.judges.outcome import Namer, NewId, Outcome
 from twentyfold.judges.values import as_text, identical
+from twentyfold.rules.accept import Accepted, spelled_out
 from twentyfold.suite import Row, StateComparison
 from twentyfold.verdict import Effect
 
@@ -17,12 +19,15 @@ Cells: TypeAlias = frozenset[tuple[str, str]]
 
 def effects(comparison: StateComparison) -> list[Effect]:
     """Nothing if an acceptable outcome matches, else the differences from the closest one."""
-    start, rules = comparison.start, comparison.rules
-    before = Outcome(start, start, rules)
-    final = Outcome(start, comparison.final, rules)
+    start, rules = comparison.start, graded_rules(comparison)
+    before = Outcome(start, start, rules, masks(comparison, start, start))
     closest: list[Effect] = []
     for tables in comparison.expected:
-        found = _Differences(before, Outcome(start, tables, rules), final).effects()
+        expected, final = (
+            Outcome(start, side, rules, masks(comparison, tables, side))
+            for side in (tables, comparison.final)
+        )
+        found = _Differences(before, expected, final, comparison.accept).effects()
         if not found:
             return list(comparison.residual)
         if not closest or len(found) < len(closest):
@@ -40,7 +45,10 @@ class _Odd:
 
 
 class _Differences:
-    def __init__(self, start: Outcome, expected: Outcome, final: Outcome) -> None:
+    def __init__(
+        self, start: Outcome, expected: Outcome, final: Outcome, accept: Sequence[Accepted]
+    ) -> None:
+        self._accept = accept
         self._start, self._expected, self._final = start, expected, final
         self._pairs = pair_ids(expected, final)
         self._final_ids = {one: final.new_ids[other] for one, other in self._pairs.items()}
@@ -93,25 +101,42 @@ class _Differences:
     def _of_row(
         self, table: str, origin: Row | None, wanted: _Odd | None, actual: _Odd | None
     ) -> Iterator[Effect]:
-        kind = _kind(origin, wanted.row if wanted else None, actual.row if actual else None)
+        left = self._final.stored(actual.row) if actual else None
+        origin = origin and self._start.stored(origin)
+        kind = _kind(origin, self._expected.stored(wanted.row) if wanted else None, left)
         expected_row = self._expected.graded(table, wanted.row) if wanted else {}
-        actual_row = self._final.graded(table, actual.row) if actual else {}
+        actual_row = self._final.graded(table, left) if left else {}
         if actual:  # Speak of rows by the ids that the agent saw.
             expected_row = {
                 column: self._expected.translated(table, column, value, self._final_ids)
                 for column, value in expected_row.items()
             }
+        expected_row = spelled_out(expected_row)
         shown = actual_row or expected_row
         columns = self._final.rules[table].key
         key = ", ".join(as_text(shown.get(column)) for column in columns) if columns else None
         if wanted and actual:
             for field in {column for column, _ in wanted.cells ^ actual.cells}:
                 values = {"expected": expected_row.get(field), "actual": actual_row.get(field)}
-                yield Effect(kind=kind, table=table, key=key, field=field, **values)
+                effect = Effect(kind=kind, table=table, key=key, field=field, **values)
+                yield from self._of_field(effect, wanted.row, actual.row)
         elif odd := wanted or actual:
-            shown = shown if shown.keys() - set(columns) else odd.row  # A bare key says little.
+            if not shown.keys() - set(columns):  # A bare key says little.
+                shown = spelled_out(odd.row)
             row = {"expected" if wanted else "actual": dict(sorted(shown.items()))}
             yield Effect.model_validate({"kind": kind, "table": table, "key": key, **row})
+
+    def _of_field(self, effect: Effect, wanted: Row, actual: Row) -> Iterator[Effect]:
+        """An effect for each matcher that failed, and the plain one if anything else differs."""
+        table, column = effect.table, str(effect.field)
+        rules = [rule for rule in self._accept if (rule.table, rule.path[0]) == (table, column)]
+        for rule, value in misses(rules, wanted, actual):
+            failed = {"field": rule.field, "expected": rule.matcher, "actual": value}
+            yield effect.model_copy(update=failed | {"rule": rule.name})
+            wanted, actual = (rule.changed(row, lambda _: None) for row in (wanted, actual))
+        one = self._expected.cell(table, column, wanted.get(column), self._paired_name)
+        if one != self._final.cell(table, column, actual.get(column), _own_name):
+            yield effect
 
 
 def _own_name(new: NewId) -> str:

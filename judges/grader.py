@@ -4,9 +4,11 @@ from functools import partial
 
 from twentyfold import delta
 from twentyfold.errors import CutShort, ErrorKind, TrialError
+from twentyfold.judges import transcript
 from twentyfold.judges.effects import effects
 from twentyfold.judges.own_test import Judge, OwnTest, Ruling
 from twentyfold.judges.rubric import RubricJudge
+from twentyfold.judges.rulebook import Rulebook
 from twentyfold.judges.signatures import signature, weak_graders
 from twentyfold.messages import Message
 from twentyfold.suite import Baseline, Suite, Task
@@ -15,11 +17,12 @@ from twentyfold.verdict import RubricAnswer, Signature, Verdict
 
 
 class SuiteGrader:
-    """The suite's own test decides if there is one; otherwise no effects and all rubrics met."""
+    """The suite's own test decides if there is one; otherwise the state, rules and rubrics do."""
 
     def __init__(self, suite: Suite, judge: RubricJudge | None) -> None:
         self._suite = suite
         self._judge = judge
+        self._rulebook = Rulebook(suite)
 
     async def grade(self, task: Task, baseline: Baseline, trial: Trial) -> Verdict:
         def failed(why: str, signature: Signature) -> Verdict:
@@ -43,16 +46,17 @@ class SuiteGrader:
         final = delta.apply(baseline.state, trial.delta)
         comparison = await self._suite.compare(task, baseline.state, final)
         found = effects(comparison) if comparison else []
+        broken = await self._rulebook.broken(task, baseline, trial, comparison, found)
         judge = partial(self._judge.answer, task.id, trial.repeat) if self._judge else None
         if checker := self._suite.checker(task):
             system = [Message(role="system", text=text) for text in baseline.system]
             result = await OwnTest(checker, system + trial.messages, final).result(judge)
         elif comparison is None:
             raise TrialError(ErrorKind.BROKEN_CHECK, "the task has no expected state and no test")
-        elif found:
-            result = Ruling(False, None, [])
+        elif found or broken:
+            result = Ruling(False, str(broken[0]) if broken else None, [])
         else:
-            result = await _by_rubrics(task, trial.last_reply, judge)
+            result = await _by_rubrics(task, trial, judge)
         asked = {rubric.question for rubric in result.rubrics}
         unasked = [RubricAnswer(question=q, answer=None) for q in task.rubrics if q not in asked]
         verdict = Verdict(
@@ -65,20 +69,24 @@ class SuiteGrader:
             weak_graders=weak_graders(trial),
             end=trial.end,
             reason=result.reason,
+            broken_rules=broken,
         )
         if not verdict.passed:
             verdict.signature = signature(
                 trial,
                 {tool.name for tool in baseline.tools},
                 change_required=bool(found if comparison else task.reference),
-                rubric_failed=result.judge_decided,
+                rubric_failed=result.judge_decided or bool(broken and not found),
             )
         return verdict
 
 
-async def _by_rubrics(task: Task, reply: str, judge: Judge | None) -> Ruling:
+async def _by_rubrics(task: Task, trial: Trial, judge: Judge | None) -> Ruling:
     if judge is None:
         return Ruling(True, None, [])
-    rubrics = [RubricAnswer(question=q, answer=await judge(reply, q)) for q in task.rubrics]
+    rubrics = [
+        RubricAnswer(question=q, answer=await judge(*transcript.case(task, trial, q)))
+        for q in task.rubrics
+    ]
     passed = all(rubric.answer for rubric in rubrics)
     return Ruling(passed, None, rubrics, judge_decided=not passed)

@@ -18,8 +18,20 @@ Namer: TypeAlias = Callable[[NewId], str]
 
 
 class Outcome:
-    def __init__(self, start: Tables, tables: Tables, rules: Mapping[str, TableRules]) -> None:
-        self.tables = tables
+    def __init__(
+        self,
+        start: Tables,
+        tables: Tables,
+        rules: Mapping[str, TableRules],
+        masks: Mapping[str, Mapping[int, Row]] | None = None,
+    ) -> None:
+        """`masks` holds, by table and position, rows with their accepted values masked."""
+        self.tables = dict(tables)
+        self._stored: dict[int, Row] = {}
+        for table, rows in (masks or {}).items():
+            stored = tables.get(table, ())
+            self.tables[table] = [rows.get(position, row) for position, row in enumerate(stored)]
+            self._stored |= {id(row): stored[position] for position, row in rows.items()}
         self.rules = rules
         self.new_ids: dict[NewId, Json] = {}
         for table, rule in rules.items():
@@ -34,6 +46,10 @@ class Outcome:
             table: {c: source for c, source in _id_columns(table, rules) if source in grown}
             for table in rules
         }
+
+    def stored(self, row: Row) -> Row:
+        """One of this state's rows as the database holds it."""
+        return self._stored.get(id(row), row)
 
     def graded(self, table: str, row: Row) -> Row:
         rule = self.rules[table]

@@ -12,6 +12,8 @@ from pydantic import Field, field_validator
 
 from twentyfold.errors import BadInput
 from twentyfold.messages import Message, Tool
+from twentyfold.rules.accept import Accepted
+from twentyfold.rules.conduct import Conduct
 from twentyfold.schema import Json, Record, Settings, when_used
 from twentyfold.verdict import Effect
 
@@ -114,6 +116,10 @@ class Task:
     """Kinds of `check` finding that the author accepts, each with the reason."""
     clock: datetime | Literal["wall"] | None = None
     """The time its tools see, in a suite whose domains keep their own. None is `Suite.clock`."""
+    other_routes: tuple[tuple[Call, ...], ...] = ()
+    """The calls that lead to each other acceptable outcome."""
+    conduct: Conduct | None = None
+    """Rules beyond the state. None in a format that has no such rules."""
 
 
 class Baseline(Record):
@@ -172,6 +178,7 @@ class StateComparison:
     rules: Mapping[str, TableRules]
     residual: Sequence[Effect] = ()
     """Differences the suite itself saw, to report when pairing rows by key shows none."""
+    accept: Sequence[Accepted] = ()
 
 
 Ask: TypeAlias = Callable[[str, str], bool]

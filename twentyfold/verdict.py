@@ -2,6 +2,8 @@
 
 from typing import Literal, TypeAlias
 
+from pydantic import Field
+
 from twentyfold.errors import ErrorKind
 from twentyfold.messages import Request
 from twentyfold.schema import Json, Record
@@ -21,6 +23,17 @@ class Effect(Record):
     field: str | None = None
     expected: Json = None
     actual: Json = None
+    rule: str | None = Field(None, exclude_if=lambda rule: rule is None)
+    """The entry of `accept` that `actual` does not meet. `expected` is then its matcher."""
+
+
+class BrokenRule(Record):
+    rule: str
+    """Its key in the task's file and what it names, such as `calls.required find_customer`."""
+    detail: str
+
+    def __str__(self) -> str:
+        return f"{self.rule}: {self.detail}"
 
 
 class RubricAnswer(Record):
@@ -42,7 +55,17 @@ class Verdict(Record):
     """The weak graders that would have passed this trial; each includes those before it."""
     end: str = "done"
     reason: str | None = None
-    """The first line of a failed assertion in the suite's own test."""
+    """The first line of a failed assertion in the suite's own test, or the first broken rule."""
+    broken_rules: list[BrokenRule] = Field([], exclude_if=lambda rules: not rules)
+
+    @property
+    def failed_rules(self) -> list[BrokenRule]:
+        """What to name first about a failure: the broken rules, and the rubrics answered no."""
+        unmet = [rubric.question for rubric in self.rubrics if rubric.answer is False]
+        # A suite's own test may want a no, and gives its own reason.
+        questions = [] if self.passed or self.reason else unmet
+        no = [BrokenRule(rule=f'rubric "{q}"', detail="the judge said no") for q in questions]
+        return self.broken_rules + no
 
 
 class ErrorLine(Record):

@@ -1,6 +1,7 @@
 """Read the YAML files that people write, with messages that name the file and line."""
 
 import re
+from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
@@ -25,6 +26,11 @@ FastLoader: Any = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 # Only spellings that lose nothing are retyped: `no`, `007`, `12:30` and dates stay text.
 _INT = re.compile(r"[-+]?(0|[1-9][0-9]{0,30})")
 _FLOAT = re.compile(r"[-+]?(((0|[1-9][0-9]*)\.[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?|[1-9][eE]-[0-9]+)")
+# Text pasted from a web page or a chat has these, and YAML takes them for letters.
+_ODD = "[\u00a0\u2000-\u200b\u202f\u205f\u3000]"
+_ODD_IN_KEY = re.compile(rf"^{_ODD}|:{_ODD}|{_ODD}$")
+_MOST_SUSPECTS = 20
+_ODD_SPACE = "a no-break or other special space stands where YAML needs a plain one. Retype it."
 _WORDS = {"true": True, "false": False, "null": None, "~": None, "": None}
 
 
@@ -64,7 +70,9 @@ class YamlFile:
             # A mistyped key also makes the right one missing; the typo is the one to show.
             first = min(error.errors(), key=lambda e: e["type"] != "extra_forbidden")
         where = _written(data, first["loc"], missing=first["type"] == "missing")
-        if first["type"] == "extra_forbidden":
+        if isinstance(first["input"], str) and _ODD_IN_KEY.search(first["input"]):
+            problem = _ODD_SPACE
+        elif first["type"] == "extra_forbidden":
             known = _keys_at(model, where[:-1])
             of_another_kind = where[-1] in known
             known = [key for key in known if key != where[-1]]
@@ -125,6 +133,8 @@ def load_yaml(path: Path) -> YamlFile:
         root = yaml.compose(text, FastLoader)
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
+        if odd := _line_of_odd_space(text, line):
+            raise BadInput(f"{path}:{odd}: {_ODD_SPACE}") from None
         if "nesting depth" in str(error.problem):  # The parser's own limit came before ours.
             raise BadInput(f"{path}:{line}: {_TOO_DEEP}") from None
         raise BadInput(
@@ -135,6 +145,22 @@ def load_yaml(path: Path) -> YamlFile:
         line = text.encode().count(b"\n", 0, getattr(error, "position", 0)) + 1
         raise BadInput(f"{path}:{line}: a control character is not allowed. Remove it.") from None
     return YamlFile(path, _Builder(path).value(root, 0) if root else None, root)
+
+
+def _line_of_odd_space(text: str, failed_at: int) -> int | None:
+    """The nearest line whose special spaces, made plain, take the parser past its error."""
+    lines = text.split("\n")
+    suspects = [n for n, line in enumerate(lines[:failed_at], 1) if re.search(_ODD, line)]
+    for number in reversed(suspects[-_MOST_SUSPECTS:]):
+        lines[number - 1] = re.sub(_ODD, " ", lines[number - 1])
+        try:
+            deque(yaml.parse("\n".join(lines), FastLoader), maxlen=0)
+        except yaml.YAMLError as error:
+            mark = getattr(error, "problem_mark", None)
+            if mark is None or mark.line < failed_at:
+                continue
+        return number
+    return None
 
 
 def _at(path: Path, marked: Any, problem: str) -> BadInput:
@@ -162,6 +188,8 @@ class _Builder:
         for key, item in node.value:
             if not isinstance(key, yaml.ScalarNode):
                 raise _at(self.path, key, "a key must be plain text. Quote it.")
+            if not key.style and _ODD_IN_KEY.search(key.value):
+                raise _at(self.path, key, _ODD_SPACE)
             if key.value in own:
                 raise _at(self.path, key, f"`{key.value}` appears twice. Keep one.")
             value = self.value(item, depth + 1)

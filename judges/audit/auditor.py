@@ -1,19 +1,20 @@
 """Audit one task: its reference, an idle agent, mutants, swaps, other dates and a second run."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime, timedelta
 from typing import TypeAlias
 
 import time_machine
 
 from twentyfold.errors import BadInput, ErrorKind, TrialError
-from twentyfold.judges.audit import mutants, order
+from twentyfold.judges.audit import mutants, order, reads, suggestions
 from twentyfold.judges.audit.findings import Kind, TaskAudit, TaskFinding
 from twentyfold.judges.audit.reference_runner import Play, Readers, ReferenceRunner, ReferenceWrite
+from twentyfold.judges.audit.rule_audit import RuleAudit
 from twentyfold.judges.effects import effects
 from twentyfold.schema import Json
 from twentyfold.secrets import redact
-from twentyfold.suite import Baseline, Suite, Task, ToolResult
+from twentyfold.suite import Baseline, Suite, TableRules, Task, ToolResult
 from twentyfold.verdict import Effect, Verdict
 
 OTHER_DATE = timedelta(days=400)
@@ -61,6 +62,8 @@ class _Audit:
         self._task = task
         self._report = report
         self._large = len(repr(baseline.state)) > LARGE_STATE_CHARS
+        self._rules: Mapping[str, TableRules] = {}
+        self._played: list[Play] = []
 
     async def run(self, readers: Readers) -> None:
         reference, writes = await self._runner.rehearse(readers)
@@ -72,21 +75,42 @@ class _Audit:
             self._found("reference_fails", message, error=message)
             return
         await self._idle()
-        if not self._task.reference:
-            return
-        await self._time_and_chance(reference)
-        if sound:
+        if self._task.reference:
+            await self._time_and_chance(reference)
+        if self._task.reference and sound:
             creates = await order.creates(self._runner, writes)
             await self._mutants(reference, writes, creates)
             await self._swaps(reference, creates)
+        if self._task.conduct and self._rules and sound:
+            rules = RuleAudit(self._runner, self._report, self._found, self._verdict)
+            await rules.run(self._task.conduct, reference, self._played)
+            await self._reads(writes)
 
-    def _found(self, kind: Kind, summary: str, **evidence: Json) -> None:
-        intended = self._task.intended.get(kind)
+    def _found(
+        self, kind: Kind, summary: str, suggestion: str | None = None, **evidence: Json
+    ) -> None:
         self._report.findings.append(
             TaskFinding(
-                task=self._task.id, kind=kind, summary=summary, evidence=evidence, intended=intended
+                task=self._task.id,
+                kind=kind,
+                summary=summary,
+                evidence=evidence,
+                intended=self._task.intended.get(kind),
+                # Other formats have none of the settings that we could suggest.
+                suggestion=suggestion if self._task.conduct else None,
             )
         )
+
+    async def _reads(self, writes: Sequence[ReferenceWrite]) -> None:
+        writers = [self._task.reference[write.index].tool for write in writes]
+        async for call, found in reads.that_write(self._runner, writers):
+            self._found(
+                "read_writes",
+                f"{call.tool} writes to {found[0].table}, so one more such read fails the task",
+                suggestions.for_read(found),
+                call={"tool": call.tool, "arguments": call.arguments},
+                effects=_shown(found),
+            )
 
     def _name(self, index: int) -> str:
         return f"call {index + 1} ({self._task.reference[index].tool})"
@@ -103,6 +127,8 @@ class _Audit:
                 raise
             self._found("reference_fails", error.message, error=error.message)
             return False
+        if self._task.conduct and (both := await self._runner.between(*[reference.state] * 2)):
+            self._rules = both.rules
         errors = [index for index, result in enumerate(reference.results) if result.is_error]
         # A suite's own test alone decides, even where a reference call is turned down.
         if errors and self._runner.suite.checker(self._task) is None:
@@ -110,12 +136,13 @@ class _Audit:
             summary = f"{self._name(errors[0])} returns an error: {answer}"
             self._found("reference_fails", summary, call=self._call(errors[0]), answer=answer)
             return False
-        if not verdict.passed and not self._task.reference:
+        if not verdict.passed and not self._task.reference and not verdict.broken_rules:
             self._report.has_reference = False
         elif not verdict.passed:
             summary = "the reference calls fail" + (f": {verdict.reason}" if verdict.reason else "")
             failed = [self._call(index) for index in errors]
-            self._found("reference_fails", summary, **_why(verdict), failed_calls=failed)
+            mend = suggestions.for_failure(verdict, self._rules) if self._rules else None
+            self._found("reference_fails", summary, mend, **_why(verdict), failed_calls=failed)
         return verdict.passed
 
     async def _verdict(self, play: Play) -> Verdict | None:
@@ -125,6 +152,11 @@ class _Audit:
         except TrialError as error:
             if error.kind is not ErrorKind.BROKEN_CHECK:
                 raise
+            seen = {finding.kind for finding in self._report.findings}
+            of_check = self._task.conduct and error.message.startswith("check ")
+            if of_check and not seen & {"reference_fails", "check_raises"}:
+                mend = "Have it assert what it expects, or such a trial gets no verdict."
+                self._found("check_raises", f"on a mutant, {error}", mend, error=error.message)
             return None
 
     async def _idle(self) -> None:
@@ -134,7 +166,9 @@ class _Audit:
             summary = "an agent that only says goodbye passes"
             summary += " unless a judge fails it on the rubrics" if rubrics else ""
             calls = len(self._task.reference)
-            self._found("idle_passes", summary, reference_calls=calls, rubrics=rubrics)
+            self._found(
+                "idle_passes", summary, suggestions.IDLE, reference_calls=calls, rubrics=rubrics
+            )
 
     async def _time_and_chance(self, reference: Play) -> None:
         """One run with both clocks moved clears most tasks. Only the others need telling apart."""
@@ -151,7 +185,8 @@ class _Audit:
                 reference, await self._runner.replay(clock, read_state=False)
             ):
                 both = [str(today.date()), str(clock.date())]
-                self._found("clock_dependent", f"{found[0]} on {both[1]}", dates=both, **found[1])
+                summary = f"{found[0]} on {both[1]}"
+                self._found("clock_dependent", summary, suggestions.CLOCK, dates=both, **found[1])
                 return
 
     async def _repeatable(self, reference: Play) -> bool:
@@ -162,13 +197,16 @@ class _Audit:
             return True
         again = await self._difference(reference, await self._runner.replay())
         if again:
-            self._found("nondeterministic", f"on a second run, {again[0]}", **again[1])
+            varying = await self._altered(reference, later) if self._rules else None
+            mend = suggestions.for_varying(varying or [], self._rules)
+            self._found("nondeterministic", f"on a second run, {again[0]}", mend, **again[1])
         elif self._runner.clock is None:
-            self._found("clock_dependent", f"no clock is pinned; later, {moved[0]}", **moved[1])
+            summary = f"no clock is pinned; later, {moved[0]}"
+            self._found("clock_dependent", summary, suggestions.CLOCK, **moved[1])
         else:
             # Also under the second kind, so that accepting the suite's clock does not hide this.
             summary = f"a tool reads the real clock, not the suite's; later, {moved[0]}"
-            self._found("clock_dependent", summary, **moved[1])
+            self._found("clock_dependent", summary, "Read the time from ctx.now.", **moved[1])
             self._found("nondeterministic", summary, **moved[1])
         return False
 
@@ -207,6 +245,7 @@ class _Audit:
             if play is None:
                 continue
             self._report.mutants += 1
+            self._played.append(play)
             verdict = await self._verdict(play)
             found = await self._altered(reference, play) if verdict and verdict.passed else None
             # With no tables, nothing says whether a free-text argument is meant to be graded.
@@ -214,6 +253,7 @@ class _Audit:
                 self._found(
                     "mutant_survives",
                     f"passes with {self._name(mutant.index)} {mutant.words}",
+                    suggestions.SURVIVOR,
                     mutation=mutant.kind,
                     call=self._call(mutant.index),
                     instead=[call.arguments for call in mutant.instead],
@@ -243,15 +283,24 @@ class _Audit:
         for first, second in order.pairs(creates, across_tables=not self._large)[:MAX_SWAPS]:
             play = await order.swapped(self._runner, reference, first, second)
             verdict = await self._verdict(play) if play else None
-            if verdict and not verdict.passed:
+            # An order that `calls.before` or a check asks for is meant to count.
+            if verdict and not verdict.passed and not _by_conduct(verdict):
+                tables = [*first.keys, *second.keys]
                 self._found(
                     "order_sensitive",
                     f"fails with {self._name(second.index)} before {self._name(first.index)}, "
                     "which leaves the same rows under other ids",
+                    suggestions.for_order(tables, verdict.effects, self._rules)
+                    if self._rules
+                    else None,
                     calls=[self._call(first.index), self._call(second.index)],
                     **_why(verdict),
                 )
                 return
+
+
+def _by_conduct(verdict: Verdict) -> bool:
+    return any(not broken.rule.startswith("accept") for broken in verdict.broken_rules)
 
 
 def _why(verdict: Verdict) -> dict[str, Json]:

@@ -35,6 +35,7 @@ def _lines(finding: TaskFinding) -> list[Block]:
         place = " ".join(filter(None, (effect[part] for part in ("table", "key", "field"))))
         values = f"expected {as_text(effect['expected']):.80}, got {as_text(effect['actual']):.80}"
         details.append(f"{effect['kind']} {place}: {values}")
+    details += [finding.suggestion] if finding.suggestion else []
     return [Text(f"{finding.task}: {finding.summary}"), *(Text(f"    {d}") for d in details)]
 
 

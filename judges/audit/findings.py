@@ -12,6 +12,9 @@ Kind: TypeAlias = Literal[
     "order_sensitive",
     "clock_dependent",
     "nondeterministic",
+    "weak_rule",
+    "check_raises",
+    "read_writes",
 ]
 
 
@@ -22,13 +25,15 @@ class TaskFinding(Record):
     evidence: dict[str, Json]
     intended: str | None = None
     """The author's reason for accepting findings of this kind in this task."""
+    suggestion: str | None = None
+    """What would mend it, in a native suite."""
 
 
 class TaskAudit(Record):
     task: str
     findings: list[TaskFinding] = []
     mutants: int = 0
-    """Dropped, repeated and changed calls that were graded."""
+    """Dropped, repeated and changed calls, and breaches of the rules, that were graded."""
     has_reference: bool = True
     error: tuple[ErrorKind, str] | None = None
     """The operational error that cut the audit short."""

@@ -4,7 +4,7 @@ import json
 from collections import Counter
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 
 from twentyfold import delta
@@ -103,6 +103,7 @@ class Readers:
 class ReferenceRunner:
     def __init__(self, suite: Suite, task: Task, baseline: Baseline) -> None:
         self.suite, self.task, self.baseline = suite, task, baseline
+        self._grader = SuiteGrader(suite, None)
 
     @property
     def clock(self) -> datetime | None:
@@ -111,8 +112,10 @@ class ReferenceRunner:
         return clock if isinstance(clock, datetime) else None
 
     @asynccontextmanager
-    async def open(self, clock: datetime | None = None) -> AsyncIterator[Player]:
-        conditions = Conditions(_Nobody(), step_limit=len(self.task.reference) + 2)
+    async def open(
+        self, clock: datetime | None = None, extra_steps: int = 0
+    ) -> AsyncIterator[Player]:
+        conditions = Conditions(_Nobody(), step_limit=len(self.task.reference) + extra_steps + 2)
         async with self.suite.open(self.task, clock=clock) as session:
             trial = Trial(task=self.task.id, repeat=0)
             yield Player(Episode(self.task, self.baseline, session, conditions, trial), session)
@@ -152,17 +155,21 @@ class ReferenceRunner:
         goodbye = Message(role="assistant", text=f"{GOODBYE} {DONE}")
         return Play([opening, goodbye], state=self.baseline.state, ended="done")
 
-    async def grade(self, play: Play) -> Verdict:
-        """An open conversation is closed as the reference does it. Rubrics are not judged."""
+    def closed(self, play: Play) -> Play:
+        """An open conversation is closed as the reference does it."""
         reply = Message(role="assistant", text=f"{self.task.reference_reply or GOODBYE} {DONE}")
+        return play if play.ended else replace(play, messages=[*play.messages, reply], ended="done")
+
+    async def grade(self, play: Play) -> Verdict:
+        """Rubrics are not judged."""
         trial = Trial(
             task=self.task.id,
             repeat=0,
-            messages=play.messages if play.ended else [*play.messages, reply],
+            messages=self.closed(play).messages,
             end=play.ended or "done",
             delta=delta.between(self.baseline.state, play.state),
         )
-        return await SuiteGrader(self.suite, None).grade(self.task, self.baseline, trial)
+        return await self._grader.grade(self.task, self.baseline, trial)
 
     async def between(self, one: Json, other: Json) -> StateComparison | None:
         """Two states of this task as tables, with `one` as the only acceptable outcome."""
@@ -177,4 +184,5 @@ class ReferenceRunner:
             final={**agreed, **second.final},
             expected=[{**agreed, **first.final}],
             rules={**first.rules, **second.rules},
+            accept=first.accept,
         )

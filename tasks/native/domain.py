@@ -16,10 +16,12 @@ from twentyfold.sandbox.sql_tools import SqlTool
 from twentyfold.schema import digest
 from twentyfold.tasks.native import schema, seeding
 from twentyfold.tasks.native.articles import search_tool
+from twentyfold.tasks.native.check_files import DomainCode
 from twentyfold.tasks.native.folders import DOMAIN_FILE, YAML, files_by_stem, is_incidental
 from twentyfold.tasks.native.format import DomainFile, ExistingDatabase
 from twentyfold.tasks.native.layout import Layout
 from twentyfold.tasks.native.modules import Modules
+from twentyfold.tasks.native.requirements import keep_rule_text
 from twentyfold.tasks.native.rows import WrittenRow, seed_rows, way_out
 from twentyfold.tasks.native.rules import table_rules
 from twentyfold.tasks.native.server import OwnServer
@@ -45,6 +47,7 @@ class Outline:
         self.document = load_yaml(folder / DOMAIN_FILE)
         if server := children(self.document.root).get("server"):
             keep_text(self.document.data["server"], server, "command", "env")
+        keep_rule_text(self.document)
         self.settings = self.document.validate(DomainFile)
         self.name = self.settings.name or folder.resolve().name
         stems = files_by_stem(folder / "tasks", YAML)
@@ -85,14 +88,19 @@ class Domain:
         self.clock = clock
         folder, settings = outline.folder, outline.settings
         self.policy = read_text(folder / "policy.md").strip()
-        shaping = {
+        code_and_data = {
             name: value
             for name, value in outline.files().items()
             if name not in (DOMAIN_FILE, "policy.md") and not name.startswith("tasks/")
         }
+        grading = DomainCode(folder, code_and_data).only_grading(
+            [outline.document.path, *outline.task_files.values()],
+            settings.server.command if settings.server else None,
+        )
+        shaping = {name: value for name, value in code_and_data.items() if name not in grading}
         server = settings.server and [settings.server.command, settings.server.env]
         self.fingerprint = digest([shaping, self.policy, server])
-        modules = Modules(folder, digest(shaping))
+        self.modules = modules = Modules(folder, digest(code_and_data), grading)
         if not (settings.schema_ or modules.has("models")):
             raise BadInput(f"{folder}: no tables. Add models.py, or `schema` in {DOMAIN_FILE}.")
         if not (settings.server or modules.has("tools")):

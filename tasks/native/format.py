@@ -1,15 +1,15 @@
 """The shape of domain.yaml and of a task file. The editors' JSON Schemas come from these."""
 
 from datetime import datetime
-from typing import Annotated, Literal
+from typing import Literal
 
-from pydantic import ConfigDict, Field, StringConstraints, field_validator
+from pydantic import Field, field_validator
 
-from twentyfold.schema import Json, Settings
+from twentyfold.schema import Json
 from twentyfold.suite import SuiteSettings
+from twentyfold.tasks.native.rule_format import Documented, RuleEntries, Text
 
 NAME = r"^\w[\w.-]*$"
-Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 Finding = Literal[
     "reference_fails",
     "idle_passes",
@@ -17,14 +17,13 @@ Finding = Literal[
     "order_sensitive",
     "clock_dependent",
     "nondeterministic",
+    "weak_rule",
+    "check_raises",
+    "read_writes",
 ]
 
 
-class _Documented(Settings):
-    model_config = ConfigDict(use_attribute_docstrings=True)
-
-
-class TableSettings(_Documented):
+class TableSettings(Documented):
     """How one table is graded."""
 
     ignore: list[str] = []
@@ -41,7 +40,7 @@ class TableSettings(_Documented):
     """False leaves the whole table out, as for an access log."""
 
 
-class ServerSettings(_Documented):
+class ServerSettings(Documented):
     """Your own MCP server on stdio, started in the domain's folder for each trial."""
 
     command: list[str] = Field(min_length=1)
@@ -54,14 +53,14 @@ class ServerSettings(_Documented):
     """The most database connections that it opens at once."""
 
 
-class ExistingDatabase(_Documented):
+class ExistingDatabase(Documented):
     """A database whose schema is copied. It is only read, and its rows are not copied."""
 
     url_env: str
     """The variable that holds its postgresql:// or sqlite:/// URL."""
 
 
-class DomainFile(_Documented):
+class DomainFile(RuleEntries):
     """A Twentyfold domain."""
 
     format: Literal[1] = 1
@@ -88,7 +87,7 @@ class DomainFile(_Documented):
             raise ValueError("write a time such as 2026-03-10T15:00:00Z, or `wall`") from None
 
 
-class FactEntry(_Documented):
+class FactEntry(Documented):
     """Something that the user tells only when asked."""
 
     topic: Text
@@ -99,7 +98,7 @@ class FactEntry(_Documented):
     """Words in a question that make the scripted user answer."""
 
 
-class UserEntry(_Documented):
+class UserEntry(Documented):
     """For the simulated user only."""
 
     goal: str = ""
@@ -108,7 +107,7 @@ class UserEntry(_Documented):
     """What they tell only when asked."""
 
 
-class CallEntry(_Documented):
+class CallEntry(Documented):
     """A tool call."""
 
     tool: Text
@@ -117,7 +116,7 @@ class CallEntry(_Documented):
     """Its arguments, by name."""
 
 
-class TaskFile(_Documented):
+class TaskFile(RuleEntries):
     """A Twentyfold task."""
 
     format: Literal[1] = 1
@@ -134,8 +133,6 @@ class TaskFile(_Documented):
     """What a right agent finally says. The scripted agents use it."""
     also_accept: list[list[CallEntry]] = []
     """Other acceptable outcomes, each as the calls that lead to it from the start."""
-    rubrics: list[Text] = []
-    """Yes/no questions about the agent's last message, where yes passes."""
     intended: dict[Finding, Text] = {}
     """Findings of `twentyfold check` that are fine here, each with the reason."""
     max_user_turns: int = Field(10, ge=0)

@@ -1,10 +1,11 @@
 """Import a domain's Python files under a private name, and find its tables and tools."""
 
 import importlib
+import inspect
 import sys
 import threading
 import traceback
-from collections.abc import Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from importlib.machinery import ModuleSpec
 from importlib.util import module_from_spec
@@ -17,7 +18,10 @@ from sqlalchemy.orm import registry
 from twentyfold.errors import BadInput
 from twentyfold.sandbox.sql_tools import SqlTool
 from twentyfold.schema import digest
+from twentyfold.tasks.native.check_files import is_among
+from twentyfold.tasks.native.rows import way_out
 from twentyfold.toolkit import is_tool
+from twentyfold.yaml_file import YamlFile
 
 _importing = threading.RLock()
 
@@ -25,7 +29,8 @@ _importing = threading.RLock()
 class Modules:
     """`version` changes with the files, so that an edited domain is imported afresh."""
 
-    def __init__(self, folder: Path, version: str) -> None:
+    def __init__(self, folder: Path, version: str, only_grading: Collection[str]) -> None:
+        self._only_grading = only_grading
         self._folder = folder.resolve()
         self._package = f"_twentyfold_domain_{digest([str(self._folder), version])[:16]}"
 
@@ -69,6 +74,32 @@ class Modules:
             raise BadInput(f"{self._folder / 'tools.py'}: no tools. Mark functions with @tool.")
         return tools
 
+    def check(self, name: str, document: YamlFile) -> Callable[..., object]:
+        """The function that `check` names in this document."""
+        module, _, function_name = name.partition(":")
+        path = module.replace(".", "/")
+        if not is_among(module, self._only_grading):
+            problem = (
+                f"{module} is part of the tools, so editing the check would mean new trials. "
+                "Move it to a file that they do not import, such as checks.py."
+                if self.has(path)
+                else f"there is no {path}.py in {self._folder}. Add it, or correct the name."
+            )
+            raise document.error(["check"], problem)
+        defined = {k: v for k, v in vars(self._import(module)[0]).items() if callable(v)}
+        function = defined.get(function_name)
+        if function is None:
+            known = way_out(function_name, defined) if defined else "Add it."
+            raise document.error(["check"], f"{path}.py has no `{function_name}`. {known}")
+        try:
+            inspect.signature(function).bind("start", "final", "conversation")
+            if inspect.iscoroutinefunction(function):
+                raise TypeError
+        except (TypeError, ValueError):
+            problem = f"write it as `def {function_name}(start, final, conversation)`."
+            raise document.error(["check"], problem) from None
+        return function
+
     def _import(self, name: str) -> list[ModuleType]:
         """`name`.py, or every module of the folder `name`."""
         inner = sorted(path.stem for path in self._folder.glob(f"{name}/[!_.]*.py"))
@@ -97,8 +128,8 @@ class Modules:
             own = [f"{name}:{n}" for name, n in frames if Path(name).is_relative_to(self._folder)]
             why = str(error).replace(self._package, "").split("\n")[0].rstrip(".")
             sibling = isinstance(error, ModuleNotFoundError) and self.has(error.name or "")
-            way_out = "Import the domain's own files with a dot: `from .models import ...`."
+            mend = "Import the domain's own files with a dot: `from .models import ...`."
             raise BadInput(
                 f"{own[-1] if own else file}: {type(error).__name__}: {why}. "
-                f"{way_out if sibling else 'Correct the code there.'}"
+                f"{mend if sibling else 'Correct the code there.'}"
             ) from None

@@ -1,15 +1,16 @@
 """A task's acceptable outcomes, derived by making its reference calls."""
 
-import re
-from collections.abc import Callable, Iterator
-from contextlib import AbstractAsyncContextManager, suppress
+from collections.abc import Callable, Sequence
+from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 from functools import cached_property
 
 from twentyfold.errors import BadInput
+from twentyfold.rules.accept import Accepted
 from twentyfold.schema import Json
 from twentyfold.suite import Tables
+from twentyfold.tasks.native.real_time import real_time_in
 from twentyfold.tasks.native.rows import way_out
 from twentyfold.tasks.native.session import NativeSession
 from twentyfold.tasks.native.task import NativeTask
@@ -18,17 +19,15 @@ from twentyfold.yaml_file import Place
 Opener = Callable[[], AbstractAsyncContextManager[NativeSession]]
 
 
-_MOMENT = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d")
-
-
 @dataclass(frozen=True)
 class Outcomes:
     states: list[Tables]
     """The reference's first."""
     failure: BadInput | None = None
-    """A call failed, so there are no states."""
+    """A call failed or a rule cannot be applied, so there are no states."""
     real_time: BadInput | None = None
     """The states hold the moment at which they were derived, so no trial can match them."""
+    accept: Sequence[Accepted] = ()
 
     @cached_property
     def rows(self) -> int:
@@ -55,25 +54,25 @@ async def derive(task: NativeTask, open_session: Opener) -> Outcomes:
                     )
                     return Outcomes([], task.document.error([*place, index], problem))
             states.append(await session.state())
-    for table, column, moment in _graded_times(task, states, began):
-        if began - timedelta(seconds=1) <= moment <= datetime.now(UTC) and moment != task.clock:
-            problem = (
-                f"{table}.{column} gets the real time, which no trial can match. Take it from a "
-                f"pinned clock, or add it to tables.{table}.ignore in domain.yaml."
-            )
-            return Outcomes(states, real_time=task.document.error(["reference"], problem))
-    return Outcomes(states)
+    try:
+        accept = await _checked_rules(task, states, open_session)
+    except BadInput as flaw:
+        return Outcomes([], flaw)
+    found = real_time_in(states, task.domain.layout.rules, accept, began, task.clock)
+    real_time = task.document.error(["reference"], found) if found else None
+    return Outcomes(states, real_time=real_time, accept=accept)
 
 
-def _graded_times(
-    task: NativeTask, states: list[Tables], near: datetime
-) -> Iterator[tuple[str, str, datetime]]:
-    month = f"{near:%Y-%m-}"
-    for table, rules in task.domain.layout.rules.items():
-        for row in (row for state in states for row in state[table]):
-            for column in row.keys() - rules.ignored:
-                value = row[column]
-                if isinstance(value, str) and value.startswith(month) and _MOMENT.match(value):
-                    with suppress(ValueError):
-                        moment = datetime.fromisoformat(value)
-                        yield table, column, moment if moment.tzinfo else moment.replace(tzinfo=UTC)
+async def _checked_rules(
+    task: NativeTask, states: Sequence[Tables], open_session: Opener
+) -> list[Accepted]:
+    """The task's entries of `accept`. Raises BadInput for any rule that does not fit the task."""
+    requirements, layout = task.requirements, task.domain.layout
+    accept = requirements.accepted(layout)
+    if accept or requirements.names_tools:
+        async with open_session() as session:
+            start = await session.state()
+            requirements.check_tools([tool.name for tool in await session.tools()])
+        for state in states:
+            requirements.check_outcome(accept, start, state, layout)
+    return accept

@@ -127,9 +127,8 @@ class NativeSuite:
         outcomes = await self._derived(task)
         if outcomes.failure:
             raise TrialError(ErrorKind.BROKEN_CHECK, str(outcomes.failure))
-        return StateComparison(
-            start, final, outcomes.states, self._tasks[task.id].domain.layout.rules
-        )
+        rules = self._tasks[task.id].domain.layout.rules
+        return StateComparison(start, final, outcomes.states, rules, accept=outcomes.accept)
 
     async def _derived(self, task: Task) -> Outcomes:
         async with self._deriving[task.id]:

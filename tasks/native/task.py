@@ -12,6 +12,7 @@ from twentyfold.suite import Call, Fact, Task
 from twentyfold.tasks.native import seeding
 from twentyfold.tasks.native.domain import Domain
 from twentyfold.tasks.native.format import TaskFile, UserEntry
+from twentyfold.tasks.native.requirements import Requirements, RuleSource, keep_rule_text
 from twentyfold.tasks.native.rows import way_out, yaml_rows
 from twentyfold.tasks.native.written import children, composed, keep_text
 from twentyfold.yaml_file import load_yaml
@@ -38,8 +39,11 @@ class NativeTask:
         self.clock = clock = domain.clock
         document = load_yaml(path)
         self.document = document = replace(document, data=composed(document.data))
-        keep_text(document.data, document.root, "opening", "user", "reply", "rubrics")
+        keep_text(document.data, document.root, "opening", "user", "reply")
+        keep_rule_text(document)
         self.file = file = document.validate(TaskFile)
+        shared = RuleSource(domain.outline.settings, domain.outline.document)
+        self.requirements = Requirements(shared, RuleSource(file, document), domain.modules)
         tables = children(children(document.root).get("rows"))
         self._rows = {
             name: list(yaml_rows(path, rows, tables[name])) for name, rows in file.rows.items()
@@ -63,10 +67,15 @@ class NativeTask:
             facts=tuple(Fact(fact.topic, fact.answer, tuple(fact.cues)) for fact in user.facts),
             reference=tuple(Call(call.tool, call.arguments) for call in file.reference),
             reference_reply=file.reply.strip(),
-            rubrics=tuple(file.rubrics),
+            rubrics=self.requirements.rubrics,
             max_user_turns=file.max_user_turns,
             intended={str(kind): reason for kind, reason in intended.items()},
             clock=clock or "wall",
+            other_routes=tuple(
+                tuple(Call(call.tool, call.arguments) for call in calls)
+                for calls in file.also_accept
+            ),
+            conduct=self.requirements.conduct,
         )
 
     def set_up(self, connection: Connection) -> None:

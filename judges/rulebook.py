@@ -1,0 +1,38 @@
+"""Every rule of a task that needs no judge model, in the order in which they are tried."""
+
+from collections.abc import Sequence
+
+from twentyfold.judges.accepted import broken_in
+from twentyfold.judges.conduct import broken_by, run_check
+from twentyfold.judges.other_rows import OtherRows
+from twentyfold.suite import Baseline, StateComparison, Suite, Task
+from twentyfold.trial.record import Trial
+from twentyfold.verdict import BrokenRule, Effect
+
+
+class Rulebook:
+    def __init__(self, suite: Suite) -> None:
+        self._other_rows = OtherRows(suite)
+
+    async def broken(
+        self,
+        task: Task,
+        baseline: Baseline,
+        trial: Trial,
+        states: StateComparison | None,
+        found: Sequence[Effect],
+    ) -> list[BrokenRule]:
+        conduct = task.conduct
+        if conduct is None or states is None:
+            return []
+        broken = [*broken_in(found), *broken_by(conduct, trial.messages)]
+        # What follows can itself break, which must not turn a certain failure into an error.
+        if found or broken:
+            return broken
+        for check in conduct.checks:
+            if failed := run_check(check, states.start, states.final, trial.messages):
+                return [failed]
+        if conduct.touch_other_rows:
+            return []
+        touched = await self._other_rows.broken_by(task, baseline, trial, states)
+        return [touched] if touched else []
