@@ -1,7 +1,6 @@
 """params.yaml: what a campaign runs, and on what."""
 
 import re
-from datetime import date
 from decimal import Decimal
 from pathlib import Path
 from typing import Annotated, Literal, TypeAlias
@@ -20,7 +19,7 @@ from twentyfold.secrets import load_dotenv
 from twentyfold.suite import SuiteSettings
 from twentyfold.trial.agent_options import AgentOptions
 from twentyfold.trial.rules import Ending
-from twentyfold.yaml_file import Place, YamlFile, load_yaml
+from twentyfold.yaml_file import load_yaml
 
 FORMAT = 1
 _NAME = re.compile(r"[A-Za-z0-9]([A-Za-z0-9._+-]{0,98}[A-Za-z0-9_+-])?")
@@ -133,8 +132,8 @@ class Params(Settings):
         return models
 
 
-def load_params(workspace: Path, *, for_dvc: bool = True) -> Params:
-    """Read params.yaml, and the `.env` beside it. DVC is imported only `for_dvc`."""
+def load_params(workspace: Path) -> Params:
+    """Read params.yaml, and the `.env` beside it."""
     path = workspace / "params.yaml"
     if not path.exists():
         raise BadInput(
@@ -148,32 +147,4 @@ def load_params(workspace: Path, *, for_dvc: bool = True) -> Params:
     if params.dask_scheduler and not params.journal_url_env:
         problem = "workers share no disk, so they need a PostgreSQL journal. Set journal_url_env."
         raise document.error(["dask_scheduler"], problem)
-    if for_dvc and (workspace / "dvc.yaml").exists():
-        _check_with_dvc(document)
     return params
-
-
-def _check_with_dvc(document: YamlFile) -> None:
-    """DVC reads the file too, by its own rules, to make the stages of each model."""
-    from dvc.utils import serialize
-
-    try:
-        theirs = serialize.load_yaml(document.path)
-    except (serialize.ParseError, ValueError) as error:
-        cause = error.__cause__ or error
-        reason = getattr(cause, "problem", cause)
-        problem = f"DVC cannot read this file ({reason}). Save it as plain YAML in UTF-8."
-        raise document.error((), problem) from None
-    for name in document.data["models"]:
-        if name not in theirs["models"]:
-            problem = f'DVC does not read this name as text, and would skip it. Write "{name}".'
-            raise document.error(["models", name], problem)
-    _refuse_dates(document, theirs, [])
-
-
-def _refuse_dates(document: YamlFile, value: object, place: Place) -> None:
-    if isinstance(value, date):
-        raise document.error(place, "DVC cannot use a date. Put it in quotes.")
-    if isinstance(value, dict | list):
-        for key, item in value.items() if isinstance(value, dict) else enumerate(value):
-            _refuse_dates(document, item, [*place, key])

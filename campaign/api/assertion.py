@@ -20,7 +20,7 @@ def play_k_times(
     """It blocks, whether or not the caller has an event loop running."""
     if k is not None and k < 1:
         raise BadInput("repeats: a test of no trials could not fail. Ask for 1 or more.")
-    params = load_params(root, for_dvc=False)
+    params = load_params(root)
     repeats = range(k or params.repeats)
     with start_blocking_portal() as portal:
         return portal.call(play_many, root, params, task, agent, repeats, timeout, agents_loop())

@@ -29,7 +29,7 @@ async def play(
     One that could not be graded raises TrialError.
     """
     root = Path(workspace).expanduser().absolute()
-    params, loop = load_params(root, for_dvc=False), asyncio.get_running_loop()
+    params, loop = load_params(root), asyncio.get_running_loop()
     (played,) = await play_many(root, params, task, agent, [repeat], timeout, loop)
     if error := played.trial.error:
         raise TrialError(error.kind, error.message)

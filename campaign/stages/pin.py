@@ -3,6 +3,7 @@
 import shutil
 
 from twentyfold.campaign.context import RunContext
+from twentyfold.campaign.dvc_params import check_with_dvc
 from twentyfold.campaign.journal_sync import sync_journal
 from twentyfold.campaign.participants import Participants
 from twentyfold.campaign.pins import listed, take_pins, verify_expected
@@ -24,6 +25,8 @@ def run(context: RunContext) -> Pins:
 
 
 def _prepare(context: RunContext) -> Pins:
+    if (context.workspace.root / "dvc.yaml").exists():
+        check_with_dvc(context.workspace.root)
     pins = check(context)
     for draft in context.workspace.results.folder.rglob(".*.tmp"):  # Left by a kill.
         shutil.rmtree(draft) if draft.is_dir() else draft.unlink(missing_ok=True)

@@ -1,9 +1,10 @@
-"""A params.yaml is refused exactly when DVC would not make a stage for its model."""
+"""`run` refuses a params.yaml exactly when DVC would not make a stage for its model."""
 
 import pytest
 from dvc.fs import localfs
 from dvc.parsing.context import Context
 
+from twentyfold.campaign.dvc_params import check_with_dvc
 from twentyfold.campaign.params import load_params
 from twentyfold.errors import BadInput
 
@@ -28,13 +29,13 @@ def test_we_accept_what_dvc_makes_stages_from(tmp_path, name, rest, encoding):
     path = tmp_path / "params.yaml"
     agent = "{model: '${nothing}', base_url: 'http://localhost'}"
     path.write_text(f"{rest}\nmodels:\n  {name}: {agent}\n", encoding)
-    (tmp_path / "dvc.yaml").touch()
     try:
         stages = list(Context.load_from(localfs, str(path)).resolve("${models}", unwrap=False))
     except Exception:
         stages = []
     if stages:
+        check_with_dvc(tmp_path)
         assert list(load_params(tmp_path).models) == stages
     else:
         with pytest.raises(BadInput, match=r"params.yaml:\d+: .*(DVC|twice)"):
-            load_params(tmp_path)
+            check_with_dvc(tmp_path)
