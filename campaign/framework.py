@@ -2,6 +2,7 @@
 
 import json
 import platform
+from contextlib import suppress
 from functools import cache
 from importlib import metadata
 from pathlib import Path
@@ -69,13 +70,14 @@ def _origin() -> str | None:
     return url._replace(netloc=public).geturl()
 
 
+@cache
 def _packages() -> dict[str, str]:
     """Python, and those of our own dependencies that are installed."""
     found = {"python": platform.python_version()}
-    installed = {d.name.lower().replace("_", "-"): d for d in metadata.distributions() if d.name}
-    ours = installed.get("twentyfold")
-    for line in ours.requires or [] if ours else []:
-        name = Requirement(line).name.lower()
-        if name in installed and "dev" not in line.partition(";")[2]:
-            found[name] = installed[name].version
+    with suppress(metadata.PackageNotFoundError):
+        for line in metadata.requires("twentyfold") or []:
+            name = Requirement(line).name.lower()
+            if "dev" not in line.partition(";")[2]:
+                with suppress(metadata.PackageNotFoundError):
+                    found[name] = metadata.version(name)
     return dict(sorted(found.items()))

@@ -135,6 +135,7 @@ class Server(ExitStack):
             except httpx.HTTPError:
                 raise Stopped(f"the Prefect server did not start. See {self._log}.") from None
             self._mark_ready()
+            self.callback(_send_what_is_left)
             return
         try:
             with get_client(sync_client=True) as client:
@@ -152,15 +153,13 @@ class Server(ExitStack):
             ) from None
 
     def hand_over(self, last_step: str) -> None:
-        """A server learns of steps and logs a moment later, and ours is about to be stopped."""
+        """A server learns of steps a moment later, and ours is about to be stopped."""
         if not self.is_ours:
             return
         from prefect import get_client
         from prefect.client.schemas.sorting import TaskRunSort
-        from prefect.logging.handlers import APILogWorker
 
         deadline = time.monotonic() + _RECORDING_SECONDS
-        APILogWorker.drain_all(timeout=_RECORDING_SECONDS)
         with suppress(httpx.HTTPError), get_client(sync_client=True) as client:
             while time.monotonic() < deadline:
                 steps = client.read_task_runs(sort=TaskRunSort.EXPECTED_START_TIME_DESC, limit=1)
@@ -168,6 +167,15 @@ class Server(ExitStack):
                 if ours and ours[0].name == last_step:
                     return
                 time.sleep(0.1)
+
+
+def _send_what_is_left() -> None:
+    """Prefect would otherwise try at exit, when our server is gone."""
+    from prefect.events.worker import EventsWorker
+    from prefect.logging.handlers import APILogWorker
+
+    APILogWorker.drain_all(timeout=_RECORDING_SECONDS)
+    EventsWorker.drain_all(timeout=_RECORDING_SECONDS)
 
 
 def _profile_with_a_server() -> str | None:
