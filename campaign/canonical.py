@@ -44,6 +44,11 @@ def _set_up_faults(pins: Pins) -> Iterator[str]:
         yield "`suite.release` names no release."
     if data.modified:
         yield f"The suite has uncommitted changes: {_some(data.modified)}."
+    if pins.uncommitted:
+        yield (
+            f"No clone could reproduce it: {_some(pins.uncommitted)} has uncommitted files. "
+            "Commit them and run again, which pays for nothing twice."
+        )
     if pins.framework.modified:
         yield "Twentyfold's source has uncommitted changes."
     elif pins.framework.commit is None:

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 
 from twentyfold.campaign.framework import framework_pin
 from twentyfold.campaign.plan import Plan
+from twentyfold.campaign.publishing.inputs import uncommitted
 from twentyfold.errors import CheckFailed
 from twentyfold.pins import DataPin, Pins
 from twentyfold.schema import digest
@@ -29,6 +30,7 @@ def take_pins(plan: Plan) -> Pins:
         user=plan.user.shaping() if plan.user else None,
         judge=plan.judge.shaping() if plan.judge else None,
         rates=plan.rates.pin() | {"card": digest(plan.rates.model_dump(mode="json"))},
+        uncommitted=uncommitted(plan.root, params, identity),
     )
 
 
@@ -67,6 +69,12 @@ def _mismatches(plan: Plan, pins: Pins) -> Iterator[str]:
         changed += differences("server package", other.data.packages, pins.data.packages)
         if changed:
             yield f"pins.like: unlike {expected.like}, {listed(changed)}"
+    yield from unexpected(plan, pins)
+
+
+def unexpected(plan: Plan, pins: Pins) -> Iterator[str]:
+    """Each hash or version stated in params.yaml that these pins do not have."""
+    expected = plan.params.pins
     for key, found in _hashes(pins).items():
         wanted = getattr(expected, key)
         if wanted and not found.startswith(wanted):

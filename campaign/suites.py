@@ -5,6 +5,28 @@ from pathlib import Path
 from twentyfold.errors import BadInput
 from twentyfold.suite import Suite, SuiteSettings
 
+_THINKINGBOX_DATA = "https://github.com/microsoft/thinkingbox-data"
+
+
+class MissingSuite(BadInput):
+    """The folder that `suite.path` names is not there."""
+
+
+def where_to_get(release: str | None, commit: str | None, path: str) -> str:
+    """How to come by a suite that is a repository of its own."""
+    named = [f"release {release}"] * bool(release) + [f"commit {commit}"] * bool(commit)
+    at = f" at {', '.join(named)}" if named else ""
+    if not _is_thinkingbox(release, path):
+        return f"Clone the suite's repository{at} into {path}."
+    return (
+        f"ThinkingBox-Bench is a checkout of your own: clone {_THINKINGBOX_DATA}{at} into {path}, "
+        "and install its servers as docs/thinkingbox.md says."
+    )
+
+
+def _is_thinkingbox(release: str | None, path: str) -> bool:
+    return "thinkingbox" in f"{release} {Path(path).name}".lower()
+
 
 def load_suite(settings: SuiteSettings, workspace: Path) -> Suite:
     from twentyfold.tasks import thinkingbox
@@ -12,9 +34,11 @@ def load_suite(settings: SuiteSettings, workspace: Path) -> Suite:
     folder = workspace / Path(settings.path).expanduser()
     if settings.path != "builtin":
         if not folder.is_dir():
-            raise BadInput(
-                f"suite.path: there is no folder {settings.path} (looked in {workspace}). "
-                "Name a suite's folder, or `builtin`."
+            way_out = "Name a suite's folder, or `builtin`."
+            if settings.release or _is_thinkingbox(None, settings.path):
+                way_out = where_to_get(settings.release, None, settings.path)
+            raise MissingSuite(
+                f"suite.path: there is no folder {settings.path} (looked in {workspace}). {way_out}"
             )
         if thinkingbox.is_suite(folder):
             return thinkingbox.ThinkingBoxSuite(folder, settings, workspace)

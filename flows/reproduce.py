@@ -17,10 +17,11 @@ def reproduce(
     suite: str | None = None,
     python: str | None = None,
     live: bool = False,
+    sample: int | None = None,
 ) -> Reproduction:
     """Fails unless the result holds. The parameters are those of `twentyfold reproduce`."""
     root, run = Path(workspace).absolute(), run_campaign if live else None
-    found = reproducing.reproduce(root, ref, suite=suite, python=python, live=run)
+    found = reproducing.reproduce(root, ref, suite=suite, python=python, live=run, sample=sample)
     if not found.holds:
         raise CheckFailed(" ".join([*found.notes, found.conclusion]))
     return found

@@ -2,7 +2,7 @@
 
 from pydantic import Field
 
-from twentyfold.schema import Json, Record
+from twentyfold.schema import Json, Record, when_used
 from twentyfold.suite import SuiteIdentity
 
 
@@ -44,3 +44,5 @@ class Pins(Record):
     """None when rubrics are not judged."""
     rates: dict[str, Json] = {}
     """The rate snapshot's date and hash, and the hash of results/rates.json."""
+    uncommitted: list[str] = when_used([])
+    """The settings, such as `suite.path`, that name files which git did not hold."""

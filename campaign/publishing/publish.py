@@ -8,6 +8,7 @@ from twentyfold.campaign.nightly.record import Night
 from twentyfold.campaign.params import Params, load_params
 from twentyfold.campaign.pins import take_pins
 from twentyfold.campaign.plan import Plan
+from twentyfold.campaign.publishing.inputs import uncommitted
 from twentyfold.campaign.publishing.published import PIPELINE, PREFIX
 from twentyfold.campaign.publishing.storage import dvc_repo, locked_outputs, push
 from twentyfold.campaign.workspace import Workspace
@@ -15,6 +16,7 @@ from twentyfold.errors import BadInput, TwentyfoldError
 from twentyfold.git import Git
 from twentyfold.metrics import Metrics
 from twentyfold.pins import Pins
+from twentyfold.pricing.card import RateCard
 from twentyfold.schema import Record
 from twentyfold.store.files import read_json
 
@@ -54,7 +56,7 @@ def publish(root: Path, *, incomplete: bool = False, to_remote: bool = True) -> 
             )
         remote = push(root) if to_remote else None
         commit = existing or commit_and_tag(root, files, metrics)
-    notes = list(_uncommitted_inputs(git, params))
+    notes = list(_uncommitted_inputs(root, params))
     if remote is None:
         notes.append("The data is only in this workspace's DVC cache, so a clone cannot fetch it.")
     return Publication(
@@ -74,11 +76,7 @@ def checked_files(root: Path, params: Params) -> list[str]:
         ]
     if stale:
         raise BadInput(f"The results do not match dvc.lock ({'; '.join(stale[:3])}). {_RUN_FIRST}")
-    # Upgrading Twentyfold after a run leaves the result, and the pins it was made with, valid.
-    now = take_pins(Plan(root, params))
-    if changed := [
-        key for key, value in now if key != "framework" and value != getattr(recorded, key)
-    ]:
+    if changed := _changed_since(recorded, Plan(root, params)):
         raise BadInput(
             f"params.yaml or the suite has changed since the run ({', '.join(changed)}). "
             + _RUN_FIRST
@@ -96,11 +94,26 @@ def checked_files(root: Path, params: Params) -> list[str]:
     return sorted(found)
 
 
+def _changed_since(recorded: Pins, plan: Plan) -> list[str]:
+    """Upgrading Twentyfold after a run, or committing its inputs, leaves the result valid."""
+    now = take_pins(plan)
+    same = {
+        "framework": True,
+        "rates": plan.rates == read_json(Workspace(plan.root).results.rates_path, RateCard),
+        "uncommitted": set(now.uncommitted) <= set(recorded.uncommitted),
+    }
+    return [key for key, value in now if not (same.get(key) or value == getattr(recorded, key))]
+
+
+def subject_of(metrics: Metrics) -> str:
+    return f"Publish {metrics.campaign}{'' if metrics.complete else ' (incomplete)'}"
+
+
 def commit_and_tag(
     root: Path, files: list[str], metrics: Metrics, night: Night | None = None
 ) -> str:
     git = Git(root)
-    subject = f"Publish {metrics.campaign}{'' if metrics.complete else ' (incomplete)'}"
+    subject = subject_of(metrics)
     git.commit_only(files, subject)
     commit = git.commit_of("HEAD")
     assert commit
@@ -140,12 +153,12 @@ def _holds_these_results(git: Git, commit: str, tag: str) -> bool:
     return lock is not None and locked_outputs(lock, tag) == working
 
 
-def _uncommitted_inputs(git: Git, params: Params) -> Iterator[str]:
+def _uncommitted_inputs(root: Path, params: Params) -> Iterator[str]:
     """The user's own files are theirs to commit, but a clone cannot reproduce without them."""
-    prompts = params.prompts
-    for path in filter(
-        None, (params.suite.path, prompts.user, prompts.judge, params.pricing.snapshot)
-    ):
-        own_repository = (git.folder / path / ".git").exists()
-        if not own_repository and git.ask("status", "--porcelain", "--", path):
-            yield f"{path} has uncommitted files, which `reproduce` needs. Commit them too."
+    pins = read_json(Workspace(root).results.pins_path, Pins)
+    still = uncommitted(root, params, pins.data)
+    for key in pins.uncommitted:
+        if key in still:
+            yield f"{key} has uncommitted files, which `reproduce` needs. Commit them too."
+        else:
+            yield f"{key} was not committed when the campaign last ran, so it is not canonical."

@@ -15,7 +15,8 @@ from twentyfold.errors import BadInput
 from twentyfold.git import Git
 from twentyfold.metrics import Metrics
 from twentyfold.pins import Pins
-from twentyfold.store.files import M, parse
+from twentyfold.store.files import M, parse, read_json
+from twentyfold.store.results import Results
 
 PREFIX = "result/"
 PIPELINE = ("params.yaml", "dvc.yaml", "dvc.lock")
@@ -31,6 +32,9 @@ class PublishedTag:
     night: Night | None
     """What `nightly` found, when it made this tag."""
     git: Git
+    subject: str = ""
+    body: str = ""
+    """The two parts of its message. A lightweight tag has none."""
 
     @cached_property
     def metrics(self) -> Metrics:
@@ -49,20 +53,42 @@ class PublishedTag:
         return parse(model, self.git.read(self.commit, path) or b"", f"{self.name}:{path}")
 
 
+@dataclass(frozen=True)
+class Checkout:
+    """A published result of `workspace`, as `checked_out` laid it in `folder`."""
+
+    workspace: Path
+    ref: str
+    folder: Path
+
+    @cached_property
+    def commit(self) -> str:
+        return resolve(self.workspace, self.ref)
+
+    @property
+    def results(self) -> Results:
+        return Results(self.folder / "results")
+
+    @cached_property
+    def pins(self) -> Pins:
+        return read_json(self.results.pins_path, Pins)
+
+
 def tags(workspace: Path) -> list[PublishedTag]:
     """The result/* tags that hold a result of this workspace, oldest first."""
     git = Git(workspace)
     fields = ["refname:strip=2", "*objectname", "objectname", "creatordate:iso-strict"]
-    layout = "".join(f"%({field})%00" for field in [*fields, "contents:body"])
+    layout = "".join(f"%({field})%00" for field in [*fields, "contents:subject", "contents:body"])
     order = ("--sort=version:refname", "--sort=creatordate")  # The last key comes first.
     listed = git.ask("for-each-ref", *order, f"--format={layout}", f"refs/tags/{PREFIX}") or b""
     found = []
     for entry in listed.decode(errors="replace").split("\0\n")[:-1]:
-        name, peeled, direct, date, body = entry.split("\0")
-        commit = peeled or direct
+        name, peeled, direct, date, *message = entry.split("\0")
+        commit, (subject, body) = peeled or direct, message if peeled else ("", "")
         if git.ask("cat-file", "-e", f"{commit}:./{_METRICS}") is not None:
             night = parse(Night, body.encode(), name) if body.startswith('{"format"') else None
-            found.append(PublishedTag(name, commit, datetime.fromisoformat(date), night, git))
+            made = datetime.fromisoformat(date)
+            found.append(PublishedTag(name, commit, made, night, git, subject, body.strip()))
     return found
 
 
@@ -82,11 +108,14 @@ def resolve(workspace: Path, ref: str) -> str:
 
 
 @contextmanager
-def checked_out(workspace: Path, ref: str, files: Sequence[str] = ("*",)) -> Iterator[Path]:
+def checked_out(
+    workspace: Path, ref: str, files: Sequence[str] = ("*",), *, keep: bool = False
+) -> Iterator[Path]:
     """A temporary folder with the ref's params.yaml, dvc.yaml, dvc.lock and results/.
 
     It has all that git holds of those, and the DVC outputs whose path within results/ matches a
     glob in `files`. An output that differs from its hash in dvc.lock raises CheckFailed.
+    With `keep`, what is fetched from the remote stays in DVC's cache.
     """
     git, commit = Git(workspace), resolve(workspace, ref)
     lock = git.read(commit, "dvc.lock")
@@ -102,7 +131,7 @@ def checked_out(workspace: Path, ref: str, files: Sequence[str] = ("*",)) -> Ite
             if path in PIPELINE or in_results(path):
                 (root / path).parent.mkdir(parents=True, exist_ok=True)
                 (root / path).write_bytes(git.read(commit, path) or b"")
-        with Storage(workspace, ref) as storage:
+        with Storage(workspace, ref, keep=keep) as storage:
             for path, md5 in locked_outputs(lock, ref).items():
                 storage.restore(root, path, md5, wanted)
         yield root

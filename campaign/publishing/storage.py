@@ -4,7 +4,9 @@ import hashlib
 import json
 import logging
 import os
+import re
 import shutil
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, chdir, contextmanager
 from functools import cached_property
@@ -63,8 +65,9 @@ def verify(file: Path, md5: str, name: str) -> None:
 class Storage(ExitStack):
     """The workspace's own cache and remote, so that its local settings and paths apply."""
 
-    def __init__(self, workspace: Path, ref: str) -> None:
+    def __init__(self, workspace: Path, ref: str, *, keep: bool = False) -> None:
         super().__init__()
+        self.keep = keep
         self.workspace = workspace
         self.ref = ref
 
@@ -74,9 +77,7 @@ class Storage(ExitStack):
 
     @cached_property
     def _remote(self) -> Any:
-        if not self._repo.config["core"].get("remote"):
-            return None
-        return self._repo.cloud.get_remote_odb()
+        return _default_remote(self._repo)
 
     def restore(self, root: Path, path: str, md5: str, wanted: Callable[[str], bool]) -> None:
         """Put an output under `root`, unless git already has, and check it either way."""
@@ -120,6 +121,23 @@ class Storage(ExitStack):
             ) from None
         except Exception as error:  # Each kind of remote has errors of its own.
             raise TwentyfoldError(f"{missing}, and the remote failed: {_causes(error)}") from None
+        if self.keep:
+            verify(target, md5, f"{self.ref}: {path}")
+            self._repo.cache.local.add(str(target), self._repo.cache.local.fs, md5)
+
+
+def _default_remote(repo: Any) -> Any:
+    name = repo.config["core"].get("remote")
+    if not name:
+        return None
+    try:
+        return repo.cloud.get_remote_odb()
+    except ImportError as error:
+        named = re.search(r"dvc-\w+", str(error))
+        raise BadInput(
+            f"DVC remote {name} needs a plug-in ({error}). Install it beside Twentyfold: "
+            f"`{sys.executable} -m pip install {named[0] if named else 'dvc[all]'}`."
+        ) from None
 
 
 def push(workspace: Path, tags: Sequence[str] = ()) -> str | None:
@@ -129,9 +147,12 @@ def push(workspace: Path, tags: Sequence[str] = ()) -> str | None:
         if not remote:
             return None
         try:
+            _default_remote(repo)
             # Naming the pipeline leaves out any other data that the user tracks with DVC.
             for revs in [None, *([tag] for tag in tags)]:
                 repo.push(targets=["dvc.yaml"], revs=revs)
+        except BadInput:
+            raise
         except Exception as error:  # Each kind of remote has errors of its own.
             raise PushFailed(f"Could not push to DVC remote {remote}: {_causes(error)}") from None
         return remote

@@ -13,6 +13,7 @@ from twentyfold.campaign.reproducing.record import Reproduction
 from twentyfold.campaign.workspace import Workspace
 from twentyfold.errors import Stopped
 from twentyfold.report import numbers
+from twentyfold.store.results import Results
 
 _OF_THE_WORKSPACE = {"results", "params.yaml", "dvc.yaml", "dvc.lock"}
 
@@ -40,6 +41,7 @@ def run_live(
     (root / "finished").touch()
     old, new = str(published / "results"), str(root / "results")
     pairs = zip(compare(root, old, new).pairs, compare(root, new, old).pairs, strict=True)
+    earlier = Results(published / "results").metrics()
     report.holds, report.compared = True, "rates"
     for name, (forward, backward) in zip(metrics.models, pairs, strict=True):
         change, agrees = forward.pass_at_1, not (forward.regressed or backward.regressed)
@@ -48,6 +50,8 @@ def run_live(
             f"{name}: pass@1 was {numbers.percent(change.a)}, now {numbers.percent(change.b)}: "
             f"{'within' if agrees else 'beyond'} sampling error."
         )
+        before, now = (numbers.usd(side.models[name].cost_usd) for side in (earlier, metrics))
+        report.unverified.append(f"The cost of {name}, which is not tested: {before}, now {now}")
     report.trials = sum(model.trials for model in metrics.models.values())
     verdict = "agrees" if report.holds else "does not agree"
     report.conclusion = f"A live run {verdict} with {report.ref}. Its results are in {new}."

@@ -1,15 +1,19 @@
 """Compare what an earlier Twentyfold stored with what this one derives from the same trials.
 
 Records gain fields over time, and remarks get better words. Neither may keep an old result from
-reproducing, and neither may hide a figure that was changed or left out.
+reproducing, and neither may hide a figure that was changed or left out. A result can claim to be
+older than it is, so whatever is passed over here is told to the reader.
 """
 
 import json
+from textwrap import shorten
 
 from pydantic import BaseModel
 
 from twentyfold.costs import CostLine
 from twentyfold.metrics import Metrics, ModelMetrics, PassRates
+from twentyfold.pricing.card import Price, RateCard
+from twentyfold.pricing.rates import Rates
 from twentyfold.schema import Json
 from twentyfold.verdict import Effect, ErrorLine, Judgement, RubricAnswer, Verdict
 
@@ -29,32 +33,62 @@ _IN_EVERY_RESULT: dict[type[BaseModel], str] = {
     ErrorLine: "format task domain repeat kind message",
     Judgement: "format task repeat key question replies answer requests",
     CostLine: "format task repeat replaced usd estimated",
+    RateCard: "format snapshot_date snapshot_hash agents user judge",
+    Price: "outcome rates source date endpoint place model name",
+    Rates: "input cache_read cache_write cache_write_1h output reasoning request tiers",
 }
 """The fields of the first release. Any other may be missing from a stored record."""
 
-_REMARKS = {"not_canonical_because", "differs_from_published", "warnings", "cost_notes", "notes"}
+_REMARKS: dict[type[BaseModel], str] = {
+    Metrics: "not_canonical_because differs_from_published",
+    ModelMetrics: "warnings cost_notes",
+    CostLine: "notes",
+    Price: "reason caveats",
+}
+_SHOWN = 300
 
 
-def comparable(model: type[BaseModel], stored: bytes, derived: bytes) -> tuple[Json, Json]:
-    """Both records as JSON, without remarks and the fields that the stored one predates."""
+def comparable(
+    model: type[BaseModel], stored: bytes, derived: bytes, passed_over: dict[str, str] | None = None
+) -> tuple[Json, Json]:
+    """Both records as JSON, without remarks and the fields that the stored one predates.
+
+    `passed_over` gains a sentence for each of those fields in which this version has more to say.
+    """
     was, now = json.loads(stored), json.loads(derived)
     if was and now:
-        _trim(model.model_validate_json(derived), was, now)
+        said = {} if passed_over is None else passed_over
+        _trim(model.model_validate_json(derived), was, now, "", said)
     return was, now
 
 
-def _trim(shape: object, was: Json, now: Json) -> None:
+def _trim(shape: object, was: Json, now: Json, place: str, said: dict[str, str]) -> None:
     if isinstance(shape, list) and isinstance(was, list):
-        for parts in zip(shape, was, now, strict=False):
-            _trim(*parts)
+        for part, old, new in zip(shape, was, now, strict=False):
+            _trim(part, old, new, place, said)
     elif isinstance(shape, dict) and isinstance(was, dict):
-        for key in shape.keys() & was.keys():
-            _trim(shape[key], was[key], now[key])
+        for key in filter(was.__contains__, shape):
+            _trim(shape[key], was[key], now[key], f"{place}{key}.", said)
     elif isinstance(shape, BaseModel) and isinstance(was, dict):
-        required = _IN_EVERY_RESULT.get(type(shape), "").split()
+        required, remarks = (_names(table, shape) for table in (_IN_EVERY_RESULT, _REMARKS))
         for name in list(now):
-            if name in _REMARKS or (name not in was and name not in required):
-                was.pop(name, None)
-                del now[name]
+            if name in remarks:
+                old, new = was.pop(name, None), now.pop(name)
+                if old != new:
+                    text = f"The wording of {place}{name}. This version has {_shown(new)}"
+                    said.setdefault(f"{place}{name}", text)
             elif name in was:
-                _trim(getattr(shape, name), was[name], now[name])
+                _trim(getattr(shape, name), was[name], now[name], f"{place}{name}.", said)
+            elif name not in required:
+                new = now.pop(name)
+                if new != type(shape).model_fields[name].get_default(call_default_factory=True):
+                    text = f"The result has no {place}{name}. This version gives {_shown(new)}"
+                    said.setdefault(name, text)
+
+
+def _names(table: dict[type[BaseModel], str], record: BaseModel) -> list[str]:
+    return " ".join(names for kind, names in table.items() if isinstance(record, kind)).split()
+
+
+def _shown(value: Json) -> str:
+    return shorten(json.dumps(value, ensure_ascii=False), _SHOWN, placeholder=" ...")

@@ -1,40 +1,82 @@
 """`reproduce --pinned`: install the commit of Twentyfold that made a result, and let it replay."""
 
-import re
 import shutil
 import subprocess
 import sys
 from pathlib import Path
 
+from pydantic import ValidationError
+
 from twentyfold.campaign.framework import ROOT
-from twentyfold.campaign.publishing.published import checked_out
+from twentyfold.campaign.publishing.published import Checkout, checked_out
+from twentyfold.campaign.reproducing.claims import is_commit
+from twentyfold.campaign.reproducing.record import Reproduction
+from twentyfold.campaign.reproducing.reproduce import checked_claims, reporting
 from twentyfold.errors import BadInput, Stopped
 from twentyfold.git import Git
-from twentyfold.pins import Pins
 from twentyfold.report.text import note
-from twentyfold.store.files import cache_folder, read_json
-from twentyfold.store.results import Results
+from twentyfold.store.files import cache_folder
 
 
-def run_pinned(workspace: Path, ref: str, repository: str | None, arguments: list[str]) -> int:
-    with checked_out(workspace, ref, files=()) as folder:
-        pin = read_json(Results(folder / "results").pins_path, Pins).framework
-    if pin.modified or not re.fullmatch("[0-9a-f]{40,64}", pin.commit or ""):
+def run_pinned(
+    workspace: Path,
+    ref: str,
+    repository: str | None = None,
+    *,
+    suite: str | None = None,
+    python: str | None = None,
+    live: bool = False,
+    sample: int | None = None,
+) -> Reproduction:
+    """We fetch the data into DVC's cache, so the pinned environment needs no remote's plug-in.
+
+    We also check the claims, of which an earlier Twentyfold checked fewer.
+    """
+    options = {"--suite": suite, "--python": python, "--sample": sample}
+    arguments = [f"{flag}={value}" for flag, value in options.items() if value] + ["--live"] * live
+    ours = Reproduction(ref=ref)
+    with reporting(ours), checked_out(workspace, ref, keep=True) as folder:
+        result = Checkout(workspace, ref, folder)
+        home = _installed(result, repository)
+        checked_claims(result, ours, suite, python, home / "source")
+        theirs = _ask(home / "venv" / "bin" / "twentyfold", workspace, ref, arguments)
+        if not theirs.verified:
+            theirs.verified, theirs.unverified = ours.verified, ours.unverified
+        return theirs
+    return ours
+
+
+def _ask(program: Path, workspace: Path, ref: str, arguments: list[str]) -> Reproduction:
+    """Python exits with 1 on a crash too, so only a report counts as an answer."""
+    command = [str(program), "reproduce", "--json", *arguments, "--", ref]
+    done = subprocess.run(command, cwd=workspace, stdout=subprocess.PIPE)
+    try:
+        return Reproduction.model_validate_json(done.stdout)
+    except ValidationError:
+        raise (BadInput if done.returncode == 2 else Stopped)(
+            "the pinned Twentyfold stopped without an answer, for the reason above. "
+            "Put that right, or leave out --pinned."
+        ) from None
+
+
+def _installed(result: Checkout, repository: str | None) -> Path:
+    pin = result.pins.framework
+    if pin.modified or not is_commit(pin.commit):
         raise BadInput(
-            f"{ref} was made by a Twentyfold that is no commit as it stands. Leave out --pinned."
+            f"{result.ref} was made by a Twentyfold that is no commit as it stands. "
+            "Leave out --pinned."
         )
     commit = str(pin.commit)
     home = cache_folder() / "pinned" / commit
     if not (home / "installed").exists():
-        local = [
-            str(r) for r in (workspace, ROOT) if Git(r).text("cat-file", "-e", commit) is not None
-        ]
+        local = [str(r) for r in (result.workspace, ROOT) if Git(r).commit_of(commit)]
         source = repository or next(iter(local), pin.origin)
         if source is None:
-            raise BadInput(f"{ref}: say which git repository has {commit}, with --framework.")
+            raise BadInput(
+                f"{result.ref}: say which git repository has {commit}, with --framework."
+            )
         _install(source, commit, home)
-    program = home / "venv" / "bin" / "twentyfold"
-    return subprocess.run([program, "reproduce", *arguments, "--", ref]).returncode
+    return home
 
 
 def _install(source: str, commit: str, home: Path) -> None:

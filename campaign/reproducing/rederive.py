@@ -3,7 +3,7 @@
 import json
 import shutil
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import zip_longest
 from pathlib import Path
@@ -18,7 +18,7 @@ from twentyfold.campaign.reproducing.replay import replayed_path
 from twentyfold.campaign.stages import keys, summary
 from twentyfold.campaign.stages.judge import judge_files
 from twentyfold.costs import CostLine, UsageLine
-from twentyfold.errors import ErrorKind, TrialError
+from twentyfold.errors import CheckFailed, ErrorKind, TrialError
 from twentyfold.judges.grader import SuiteGrader
 from twentyfold.judges.rubric import RubricJudge
 from twentyfold.messages import Message, Request, Tool
@@ -42,24 +42,36 @@ _RECORDS: dict[str, type[Record]] = {
 
 
 class _RecordedJudge:
-    """The grader with the judge's recorded replies, and no way to ask for new ones."""
+    """The grader with the judge's recorded replies, and no way to ask for new ones.
 
-    def __init__(self, plan: Plan, stored: ModelFiles) -> None:
+    Outside `tasks` it gives the stored verdicts.
+    """
+
+    def __init__(self, plan: Plan, stored: ModelFiles, tasks: Collection[str]) -> None:
+        self._tasks = tasks
+        self._verdicts = {(v.task, v.repeat): v for v in stored.verdicts() if v.task not in tasks}
         self._recorded: dict[tuple[str, int, str], list[Judgement]] = defaultdict(list)
+        self._asked: dict[tuple[str, int], dict[str, None]] = defaultdict(dict)
         for judgement in stored.judgements():
             self._recorded[judgement.task, judgement.repeat, judgement.key].append(judgement)
+            if judgement.task not in tasks:
+                self._asked[judgement.task, judgement.repeat][judgement.key] = None
         self._errors = {(error.task, error.repeat): error for error in stored.errors()}
-        self._asked: dict[tuple[str, int], dict[str, None]] = defaultdict(dict)
         judge = None
         if plan.judge:
             judge = RubricJudge(self, plan.judge_prompt, plan.judge.shaping(), self)
         self._grader = SuiteGrader(plan.suite, judge)
 
     async def grade(self, task: Task, baseline: Baseline, trial: Trial) -> Verdict:
+        was = self._errors.get((task.id, trial.repeat))
+        if task.id not in self._tasks:
+            if verdict := self._verdicts.get((task.id, trial.repeat)):
+                return verdict
+            if was:
+                raise TrialError(was.kind, was.message)
         try:
             return await self._grader.grade(task, baseline, trial)
         except TrialError as error:
-            was = self._errors.get((task.id, trial.repeat))
             if was and error.kind is ErrorKind.BROKEN_JUDGE:  # It had no answer then, either.
                 raise TrialError(was.kind, was.message) from None
             raise
@@ -81,49 +93,59 @@ class _RecordedJudge:
         return [judgement for key in keys for judgement in self._recorded[task, repeat, key]]
 
 
-async def rederive(plan: Plan, pins: Pins, folder: Path, again: Results) -> None:
-    stored = Results(folder / "results")
+async def rederive(
+    plan: Plan, pins: Pins, folder: Path, again: Results, tasks: Collection[str]
+) -> None:
+    """`tasks` were replayed. The trials and verdicts of the others are taken as they are stored."""
+    stored, tasks = Results(folder / "results"), set(tasks)
     again.folder.mkdir()
     for path in (stored.pins_path, stored.rates_path):
         shutil.copy(path, again.folder)
     for model in pins.models:
-        files, judge = again.model(model), _RecordedJudge(plan, stored.model(model))
-        parts = (replayed_path(folder, model, position) for position in range(len(pins.tasks)))
-        files.write_trials(
-            TaskTrials.model_validate_json(zstandard.decompress(part.read_bytes()))
-            for part in parts
-            if part.exists()
-        )
+        files, judge = again.model(model), _RecordedJudge(plan, stored.model(model), tasks)
+        files.write_trials(_trials(pins, folder, model, tasks))
         await judge_files(plan, files, judge, judge.used)
         summary.price(again, model)
     write_metrics(again)
 
 
+def _trials(pins: Pins, folder: Path, model: str, replayed: set[str]) -> Iterator[TaskTrials]:
+    stored = Results(folder / "results").model(model).trials()
+    for position, (task, was) in enumerate(zip_longest(pins.tasks, stored)):
+        if was is None or was.task != task:
+            raise CheckFailed(f"the trials of {model} are not those of the pinned tasks.")
+        if task in replayed:
+            part = zstandard.decompress(replayed_path(folder, model, position).read_bytes())
+            yield TaskTrials.model_validate_json(part)
+        else:
+            yield was
+
+
 def first_changed_file(
-    stored: Results, again: Results, pins: Pins, *, exactly: bool
+    stored: Results, again: Results, pins: Pins, passed_over: dict[str, str] | None = None
 ) -> Divergence | None:
-    """Unless `exactly`, the result may be an earlier version's, which had fewer fields."""
-    return next(_changed_files(stored, again, pins, exactly), None)
+    """With `passed_over`, the result may be an earlier version's. It takes what is not compared."""
+    return next(_changed_files(stored, again, pins, passed_over), None)
 
 
 def _changed_files(
-    stored: Results, again: Results, pins: Pins, exactly: bool
+    stored: Results, again: Results, pins: Pins, passed_over: dict[str, str] | None
 ) -> Iterator[Divergence]:
     for model in pins.models:
         was, now = stored.model(model), again.model(model)
         # Before compression, whose bytes may change with the library's version.
         old, new = ((line(task, compact=True) for task in side.trials()) for side in (was, now))
-        yield from _changed_lines(f"results/{model}/{was.trials_path.name}", old, new, None)
+        yield from _changed_lines(f"results/{model}/{was.trials_path.name}", old, new, None, None)
         for name, record in _RECORDS.items():
-            place, shape = f"{model}/{name}.jsonl", None if exactly else record
+            place = f"{model}/{name}.jsonl"
             with (stored.folder / place).open("rb") as a, (again.folder / place).open("rb") as b:
-                yield from _changed_lines(f"results/{place}", a, b, shape)
+                yield from _changed_lines(f"results/{place}", a, b, record, passed_over)
     for path in [again.metrics_path, *sorted(again.plots_path.iterdir())]:
         place = path.relative_to(again.folder).as_posix()
         published = stored.folder / place
         old_text = published.read_bytes() if published.exists() else b""
-        shape = Metrics if path == again.metrics_path and not exactly else None
-        if detail := _what(old_text, path.read_bytes(), shape):
+        shape = Metrics if path == again.metrics_path else None
+        if detail := _what(old_text, path.read_bytes(), shape, passed_over):
             yield Divergence(file=f"results/{place}", detail=detail)
     for model in pins.models:
         if not keys.is_as_priced(stored, model):
@@ -132,10 +154,14 @@ def _changed_files(
 
 
 def _changed_lines(
-    file: str, was: Iterable[bytes], now: Iterable[bytes], shape: type[Record] | None
+    file: str,
+    was: Iterable[bytes],
+    now: Iterable[bytes],
+    shape: type[Record] | None,
+    passed_over: dict[str, str] | None,
 ) -> Iterator[Divergence]:
     for number, (old, new) in enumerate(zip_longest(was, now, fillvalue=b"null"), 1):
-        if detail := _what(old, new, shape):
+        if detail := _what(old, new, shape, passed_over):
             about = json.loads(new) or {}
             yield Divergence(
                 file=f"{file}:{number}",
@@ -145,12 +171,14 @@ def _changed_lines(
             )
 
 
-def _what(old: bytes, new: bytes, shape: type[Record] | None) -> str | None:
+def _what(
+    old: bytes, new: bytes, shape: type[Record] | None, passed_over: dict[str, str] | None
+) -> str | None:
     if old == new:
         return None
     with suppress(ValueError):
-        if shape:
-            return difference(*comparable(shape, old, new))
+        if shape and passed_over is not None:
+            return difference(*comparable(shape, old, new, passed_over))
         if found := difference(json.loads(old), json.loads(new)):
             return found
     return difference(old.decode(errors="replace"), new.decode(errors="replace"))

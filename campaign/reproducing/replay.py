@@ -34,14 +34,14 @@ class ReplayResult(Record):
 
 class ReplayWorker(PlanWorker):
     async def do(self, job: ReplayJob) -> ReplayResult:
-        return await _replay_shard(self.plan(job), job)
+        return await replay_shard(self.plan(job), job)
 
 
 def replayed_path(folder: Path, model: str, position: int) -> Path:
     return folder / "replayed" / model / f"{position}.jsonl.zst"
 
 
-async def _replay_shard(plan: Plan, job: ReplayJob) -> ReplayResult:
+async def replay_shard(plan: Plan, job: ReplayJob) -> ReplayResult:
     """Writes each task's replayed trials beside the stored results; answers the first divergence.
 
     A server that we do not control may answer differently each time, so there replay goes on.

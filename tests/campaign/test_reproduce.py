@@ -1,68 +1,44 @@
 import json
 import re
 import shutil
+import sys
 
 import pytest
 
 from tests.support.campaigns import (
-    PARCEL,
     endpoint,
     plays,
     roles,
-    rubric_task,
     run,
     set_params,
     trials_begun,
     workspace,
 )
-from tests.support.cli import twentyfold
-from tests.support.providers import Faults, Raw, Say, responses
-from tests.support.providers.server import TOKENS
+from tests.support.cli import BIN, twentyfold
+from tests.support.providers import Say
+from tests.support.published import clone_of, forge, published_from, shared_result
 from tests.support.publishing import git, set_remote
 from tests.support.thinkingbox import checkout, edit
+from twentyfold.campaign.params import load_params
+from twentyfold.campaign.pins import take_pins
+from twentyfold.campaign.plan import Plan
 from twentyfold.campaign.publishing.publish import publish
-from twentyfold.campaign.publishing.storage import dvc_repo
+from twentyfold.campaign.publishing.storage import push
+from twentyfold.campaign.reproducing import pinned, workers
 from twentyfold.campaign.reproducing.reproduce import reproduce
-from twentyfold.campaign.stages import keys
-from twentyfold.errors import BadInput
+from twentyfold.campaign.suites import load_suite
+from twentyfold.cli.reproduce import reproduce as command
+from twentyfold.errors import BadInput, Stopped
 from twentyfold.flows.launch import run_campaign
+from twentyfold.pins import Pins
+from twentyfold.store.files import read_json, write_json
 from twentyfold.store.results import Results
-from twentyfold.tasks import native
-
-BUILTIN = native.__path__[0] + "/../builtin"
+from twentyfold.suite import SuiteSettings
 
 
-def clone_of(root, folder):
-    git(root.parent, "clone", "--quiet", root, folder)
-    set_remote(folder, root.parent / "store")
-    return folder
-
-
-def published_from(root):
-    set_remote(root, root.parent / "store")
-    git(root, "add", ".")
-    git(root, "commit", "-m", "The suite")
-    run(root)
-    publish(root)
-    return root
-
-
-def billed(seen):
-    """As `plays`, with OpenRouter's `usage.cost`."""
-    body = responses.write(seen, plays(seen), TOKENS) | {"model": seen.body["model"]}
-    return Raw(200, body | {"usage": body["usage"] | {"cost": 0.00125}})
-
-
-@pytest.fixture(scope="module")
+@pytest.fixture
 def origin(tmp_path_factory, prefect_api):
-    """A published result on the bundled retail domain, whose endpoint is switched off again."""
-    root = tmp_path_factory.mktemp("published") / "origin"
-    shutil.copytree(f"{BUILTIN}/retail", root / "suite/retail")
-    with endpoint(billed, faults=Faults(0.2, kinds=("429", "500"))) as server:
-        suite = {"path": "suite", "tasks": [PARCEL, rubric_task().id]}
-        settings = roles(server, "responses")
-        settings["models"]["careless"] = {"scripted": "careless"}
-        return published_from(workspace(root, suite=suite, **settings))
+    return shared_result(tmp_path_factory)
 
 
 @pytest.fixture
@@ -81,6 +57,10 @@ def test_a_fresh_clone_reproduces_every_byte_with_no_endpoint_and_stays_clean(cl
     report = json.loads(done.stdout)
     assert (report["holds"], report["compared"], report["trials"]) == (True, "bytes", 12)
     assert report["framework_is_pinned"]
+    assert "The tag holds the files of suite.path" in report["verified"]
+    assert "The HTML report is the one that the data gives" in report["verified"]
+    assert "Only --live" in report["unverified"][-1]
+    assert "careless: 2 of 2 tasks executed again" in done.stderr
     assert git(clone, "status", "--porcelain") == ""
 
 
@@ -123,46 +103,6 @@ def test_a_changed_seed_row_diverges_at_the_start(clone):
     assert "the start: state.customers[0]" in report.divergence.detail
 
 
-def forge(clone, change):
-    """Alter the result and publish it again, so that every hash agrees with the forgery."""
-    with dvc_repo(clone) as repo:
-        repo.pull()
-    results = Results(clone / "results")
-    change(results.model("m"))
-    keys.write_priced(results, "m")
-    with dvc_repo(clone) as repo:
-        repo.commit(force=True)
-    git(clone, "commit", "-am", "Forged")
-    git(clone, "tag", "--force", "result/one")
-
-
-def test_a_changed_reply_is_executed_and_found_out(clone):
-    def change(files):
-        tasks = list(files.trials())
-        parcel = next(task for task in tasks if task.task == PARCEL)
-        reply = [message for message in parcel.trials[1].messages if message.calls][-1]
-        reply.raw = json.loads(json.dumps(reply.raw).replace("hold", "solved"))
-        reply.calls[0].arguments = reply.calls[0].arguments.replace("hold", "solved")
-        files.write_trials(tasks)
-
-    forge(clone, change)
-    found = again(clone).divergence
-    assert (found.model, found.task, found.repeat) == ("m", PARCEL, 1)
-    assert "the result of update_ticket" in found.detail
-
-
-@pytest.mark.parametrize(
-    ("name", "old", "new"),
-    [("verdicts", '"passed":true', '"passed":false'), ("judgements", '["Yes"]', '["No"]')],
-)
-def test_a_changed_verdict_or_judges_reply_is_found_out(clone, name, old, new):
-    forge(clone, lambda files: edit(files.folder / f"{name}.jsonl", old, new))
-    report = again(clone)
-    assert not report.holds
-    assert report.divergence.file.startswith("results/m/verdicts.jsonl:")
-    assert report.divergence.detail.startswith("passed was")
-
-
 def test_a_server_that_reads_the_real_clock_is_compared_by_its_verdicts(tmp_path, prefect_api):
     checkout(tmp_path)
     suite = {"path": "../kiosk", "tasks": ["jammed_door"], "clock": "wall"}
@@ -170,6 +110,10 @@ def test_a_server_that_reads_the_real_clock_is_compared_by_its_verdicts(tmp_path
     report = again(published_from(root))
     assert (report.holds, report.compared) == (True, "verdicts")
     assert "Only the verdicts could be compared" in report.notes[0]
+    forge(
+        root, "metrics", lambda: edit(root / "results/metrics.json", '"errors": 0', '"errors": 1')
+    )
+    assert again(root).divergence.file == "results/metrics.json"
 
 
 def test_live_calls_the_model_again_and_notices_one_that_got_worse(tmp_path, prefect_api):
@@ -185,3 +129,111 @@ def test_live_calls_the_model_again_and_notices_one_that_got_worse(tmp_path, pre
         report = again(root, live=run_campaign)
         assert (report.holds, trials_begun(server)) == (False, 30)
     assert "beyond sampling error" in report.notes[0]
+
+
+def test_a_sample_executes_only_some_tasks_and_says_so(origin):
+    report = again(origin, sample=1)
+    assert (report.holds, report.trials, len(report.sample)) == (True, 6, 1)
+    assert "on a random sample of 1 of its 2 tasks" in report.conclusion
+    assert "The trials and verdicts of the 1 task outside the sample" in report.unverified
+
+
+def test_workers_replay_as_this_process_does(origin, monkeypatch):
+    monkeypatch.setattr(workers, "_TRIALS_WORTH_A_WORKER", 1)
+    monkeypatch.setattr(workers, "cores", lambda: 2)
+    assert again(origin).holds
+
+
+def test_a_suite_that_was_never_committed_is_not_canonical(clone):
+    def reasons():
+        return [r for r in run(clone).not_canonical_because if "No clone could reproduce" in r]
+
+    git(clone, "rm", "-r", "--cached", "--quiet", "suite")
+    git(clone, "commit", "-m", "Without the suite")
+    set_params(clone, campaign="two", models={"r": {"scripted": "reference"}}, judge="none")
+    set_params(clone, user="scripted", repeats=1)
+    assert "suite.path has uncommitted files" in reasons()[0]
+    assert "suite.path has uncommitted files" in publish(clone).notes[0]
+    report = reproduce(clone, "two", sample=1)
+    assert report.holds and "so it is not canonical" in " ".join(report.unverified)
+    git(clone, "add", "suite")
+    git(clone, "commit", "-m", "The suite")
+    assert "when the campaign last ran" in publish(clone).notes[0]
+    assert not take_pins(Plan(clone, load_params(clone))).uncommitted
+
+
+def test_a_missing_suite_is_named_with_where_to_get_it(clone):
+    shutil.rmtree(clone / "suite")
+    with pytest.raises(BadInput, match="Check out one, which holds it"):
+        again(clone)
+
+    def on_the_release():
+        set_params(clone, suite={"path": "../data", "release": "thinkingbox-bench-v1.0"})
+        edit(clone / "results/pins.json", '"release": null', '"release": "thinkingbox-bench-v1.0"')
+        pins = read_json(clone / "results/pins.json", Pins)
+        pins.data.commit = "fc" * 20
+        write_json(clone / "results/pins.json", pins)
+
+    forge(clone, "metrics", on_the_release)
+    wanted = f"microsoft/thinkingbox-data at release thinkingbox-bench-v1.0, commit {'fc' * 20}"
+    with pytest.raises(BadInput, match=wanted):
+        again(clone)
+
+
+def test_the_benchmarks_name_as_a_path_leads_to_its_repository_and_the_docs(tmp_path):
+    with pytest.raises(BadInput, match=r"microsoft/thinkingbox-data.*docs/thinkingbox\.md"):
+        load_suite(SuiteSettings(path="ThinkingBox-Bench"), tmp_path)
+
+
+@pytest.mark.parametrize("trouble", [ZeroDivisionError, KeyboardInterrupt, SystemExit(1)])
+def test_a_crash_or_an_interruption_is_not_the_status_of_a_mismatch(trouble, monkeypatch):
+    def crash(*arguments, **options):
+        raise trouble
+
+    monkeypatch.setattr("twentyfold.campaign.reproducing.reproduce.reproduce", crash)
+    with pytest.raises(Stopped, match="neither confirmed nor refuted") as stopped:
+        command("one")
+    assert stopped.value.exit_status == 3
+
+
+def test_a_remote_without_its_plug_in_is_bad_input_with_the_way_out(clone, monkeypatch):
+    monkeypatch.setitem(sys.modules, "dvc_s3", None)
+    set_remote(clone, "s3://results/twentyfold")
+    for attempt in (again, push, lambda root: pinned.run_pinned(root, "one")):
+        with pytest.raises(BadInput, match="pip install dvc-s3"):
+            attempt(clone)
+
+
+@pytest.fixture
+def pinned_program(tmp_path, monkeypatch):
+    """Where the pinned version is taken to be installed. Installing it would need an index."""
+    monkeypatch.setattr(pinned, "_installed", lambda *_: tmp_path)
+    program = tmp_path / "venv/bin/twentyfold"
+    program.parent.mkdir(parents=True)
+    program.touch(0o755)
+    return program
+
+
+def test_the_pinned_version_needs_no_access_to_the_remote(clone, pinned_program):
+    """It finds an S3 remote, for which it has no plug-in, and all the data in DVC's cache."""
+    pinned_program.write_text(
+        "#!/bin/sh\n"
+        "sed -i.old 's#^url.*#url = s3://results/twentyfold#' .dvc/config.local\n"
+        f'PYTHONPATH={clone.parent} exec {BIN / "twentyfold"} "$@"\n'
+    )
+    (clone.parent / "dvc_s3.py").write_text("raise ImportError")
+    report = pinned.run_pinned(clone, "one", sample=1)
+    assert (report.holds, report.trials) == (True, 6)
+    assert "s3://" in (clone / ".dvc/config.local").read_text()
+
+
+def test_a_crash_of_the_pinned_version_is_no_mismatch(clone, pinned_program):
+    pinned_program.write_text("#!/bin/sh\nexit 1\n")
+    with pytest.raises(Stopped, match="stopped without an answer"):
+        pinned.run_pinned(clone, "one")
+
+
+def test_pinned_refuses_a_forged_rate_that_the_pinned_version_would_pass(clone, pinned_program):
+    pinned_program.write_text('#!/bin/sh\necho \'{"ref": "one", "holds": true}\'\n')
+    forge(clone, "rates", lambda: edit(clone / "results/rates.json", '"15"', '"1.5"'))
+    assert "rates.json" in pinned.run_pinned(clone, "one").conclusion

@@ -1,0 +1,135 @@
+"""Hold a result's rates against their pin, the snapshot that they name, and params.yaml."""
+
+import json
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from twentyfold.campaign.params import Params
+from twentyfold.campaign.plan import Plan
+from twentyfold.campaign.publishing.published import Checkout
+from twentyfold.campaign.reproducing.claims import contradiction, is_commit
+from twentyfold.campaign.reproducing.older_results import comparable
+from twentyfold.campaign.reproducing.record import Reproduction
+from twentyfold.errors import BadInput
+from twentyfold.git import Git
+from twentyfold.pins import FrameworkPin
+from twentyfold.pricing.card import RateCard
+from twentyfold.pricing.snapshot import (
+    SHIPPED,
+    Quote,
+    Snapshot,
+    load_snapshot,
+    snapshot_path,
+    write_snapshot,
+)
+from twentyfold.schema import Json, digest
+from twentyfold.store.files import read_json
+
+_SHIPPED_IN_GIT = "pricing/data/snapshot.json"
+
+
+def check_rates(
+    result: Checkout, params: Params, ours: FrameworkPin, repository: Path, report: Reproduction
+) -> None:
+    pins, path = result.pins, result.results.rates_path
+    card, faults = read_json(path, RateCard), []
+    # The file as it was written is hashed, since reading it adds the fields of later versions.
+    if digest(json.loads(path.read_bytes())) != pins.rates.get("card"):
+        faults.append("rates.json does not match its hash in pins.json")
+    if any(pins.rates.get(key) != value for key, value in card.pin().items()):
+        faults.append("rates.json names another snapshot than pins.json does")
+    copy, named = result.folder / "snapshot.json", f"the snapshot of {card.snapshot_date}"
+    others = []
+    for text in filter(None, _snapshots(result, params, repository)):
+        copy.write_bytes(text)
+        with suppress(BadInput):
+            others.append(load_snapshot(copy))
+    snapshot = next((s for s in others if s.hash == card.snapshot_hash), None)
+    if snapshot and snapshot.date != card.snapshot_date:
+        faults.append(f"rates.json misdates its snapshot, which is of {snapshot.date}")
+    if snapshot is None:
+        if _should_be_here(result, params, ours, repository):
+            faults.append(f"{named} that rates.json names is not the one the result was made with")
+        snapshot = _as_quoted(card)
+        report.unverified += _unsourced(card, named, others)
+        named = "params.yaml"
+    else:
+        named += " and params.yaml"
+    write_snapshot(copy, snapshot)
+    pricing = params.pricing.model_copy(update={"snapshot": str(copy)})
+    try:
+        again = Plan(result.workspace, params.model_copy(update={"pricing": pricing})).rates
+    except BadInput as error:
+        faults.append(f"params.yaml cannot be priced from the snapshot: {str(error).rstrip('.')}")
+    else:
+        versions = {pin.packages.get("genai-prices") for pin in (pins.framework, ours)}
+        for looked_up, found in _unlike(path, card, again, bool(report.framework_is_pinned)):
+            fault = f"rates.json does not follow from {named}: {found}"
+            if looked_up and len(versions) > 1:
+                report.unverified.append(f"{fault}. It was made with another genai-prices")
+            else:
+                faults.append(fault)
+    report.settle(f"The rates match their pin, and follow from {named}", faults)
+
+
+def _snapshots(result: Checkout, params: Params, repository: Path) -> Iterator[bytes | None]:
+    """The file on this machine, and as it was when the result was made."""
+    on_disk = snapshot_path(params.pricing, result.workspace)
+    yield on_disk.read_bytes() if on_disk.is_file() else None
+    yield _as_committed(result, params, repository)
+
+
+def _as_committed(result: Checkout, params: Params, repository: Path) -> bytes | None:
+    if params.pricing.snapshot:
+        return Git(result.workspace).read(result.commit, params.pricing.snapshot)
+    commit = result.pins.framework.commit
+    return Git(repository).read(str(commit), _SHIPPED_IN_GIT) if is_commit(commit) else None
+
+
+def _should_be_here(result: Checkout, params: Params, ours: FrameworkPin, repository: Path) -> bool:
+    pins = result.pins
+    if params.pricing.snapshot:
+        vouched = "pricing.snapshot" not in pins.uncommitted
+    elif pins.framework.files.get(_SHIPPED_IN_GIT) == ours.files[_SHIPPED_IN_GIT]:
+        return True
+    else:
+        vouched = not pins.framework.modified
+    return vouched and _as_committed(result, params, repository) is not None
+
+
+def _as_quoted(card: RateCard) -> Snapshot:
+    """Stands in for a snapshot that cannot be had, so that the rest can still be checked."""
+    quotes = {p.name: Quote.model_validate(p.model_dump()) for p in card.all_prices() if p.name}
+    return Snapshot(date=card.snapshot_date, models=quotes)
+
+
+def _unsourced(card: RateCard, named: str, others: list[Snapshot]) -> Iterator[str]:
+    nearest = others[0] if others else load_snapshot(SHIPPED)
+    for name, rates in {p.name: p.rates for p in card.all_prices() if p.name}.items():
+        known = nearest.models.get(name)
+        verdict = "none" if not known else "the same" if known.rates == rates else "other ones"
+        yield f"The rates of {name}: {named} is not here. That of {nearest.date} has {verdict}"
+
+
+def _unlike(
+    path: Path, card: RateCard, again: RateCard, exactly: bool
+) -> Iterator[tuple[bool, str]]:
+    """Each difference, and whether both sides of it are from genai-prices."""
+    stored, rebuilt = ([price.place for price in side.all_prices()] for side in (card, again))
+    if stored != rebuilt or card.agents.keys() != again.agents.keys():
+        yield False, f"it prices {', '.join(stored)}, not {', '.join(rebuilt)}"
+        return
+    was, now = card.model_dump(mode="json"), again.model_dump(mode="json")
+    if not exactly:
+        was, now = comparable(RateCard, path.read_bytes(), again.model_dump_json().encode())
+    prices = zip(card.all_prices(), again.all_prices(), _prices(was), _prices(now), strict=True)
+    for price, right, old, new in prices:
+        if price.rates is None and not exactly:
+            continue  # An unknown cost claims nothing, and a later version may know the rate.
+        if found := contradiction({price.place: old}, {price.place: new}, "is"):
+            yield bool(price.genai_name and right.genai_name), found
+
+
+def _prices(card: Json) -> list[Json]:
+    return [p for p in (*card["agents"].values(), card.get("user"), card.get("judge")) if p]
