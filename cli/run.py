@@ -7,12 +7,16 @@ from typing import Annotated
 import typer
 
 from twentyfold.cli.output import AsJson, print_json, reserved_stdout
+from twentyfold.errors import BadInput
 from twentyfold.report.text import note
 
 
 def run(
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Print the plan and a cost estimate; call no model.")
+    ] = False,
+    pilot: Annotated[
+        bool, typer.Option("--pilot", help="Pay for a few trials, and estimate the rest from them.")
     ] = False,
     as_json: AsJson = False,
 ) -> None:
@@ -21,12 +25,14 @@ def run(
 
     workspace = Path.cwd()
     params = load_params(workspace)
-    if dry_run:
+    if dry_run and pilot:
+        raise BadInput("--dry-run calls no model, and --pilot pays for trials. Use one of them.")
+    if dry_run or pilot:
         from twentyfold.campaign.estimate import estimate, estimate_document
         from twentyfold.report.document import print_document
 
         with reserved_stdout():
-            plan = estimate(workspace, params)
+            plan = estimate(workspace, params, pilot=pilot)
         print_json(plan) if as_json else print_document(estimate_document(plan))
         return
 

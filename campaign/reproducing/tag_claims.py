@@ -20,6 +20,10 @@ from twentyfold.store.files import read_json
 
 _CHECKED = {"campaign", "tag", "status", "exit_status", "spent_usd", "spent_is_partial"}
 _WORDS = {"format", "models", "checks", "problems"}
+_OF_A_CHECK = {
+    *("model", "against", "role", "tasks", "before", "after", "p_value", "regressed"),
+    *("worst_tasks", "changed_pins"),
+}
 _ROUNDING = 1e-6
 
 
@@ -116,7 +120,10 @@ def _comparisons(result: Checkout, night: Night, report: Reproduction) -> None:
         change = rate_change(before, after, common_tasks(before, after))
         right = {"tasks": change.tasks, "before": change.a, "after": change.b} | test._asdict()
         faults += _unlike(check, right, f"{check.model}'s check against {check.against}, ")
-    for fault in faults:
+    others = sorted({key for check in night.checks for key in _stated(check)} - _OF_A_CHECK)
+    if others:  # They may change what the figures above mean.
+        report.unverified += [f"In the night's comparisons: {', '.join(others)}", *faults]
+    for fault in () if others else faults:
         report.doubt(f"{night.tag}: {fault}")
     if not faults:
         report.verified.append("The night's comparisons with earlier results")
