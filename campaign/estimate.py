@@ -37,7 +37,7 @@ class _Habits(NamedTuple):
     """Its first prompt is in the provider's cache already, from another trial."""
 
 
-_FRUGAL, _TYPICAL, _LAVISH = _Habits(0, 1, 50, True), _Habits(3, 2, 200), _Habits(6, 4, 600)
+_FRUGAL, _TYPICAL, _LAVISH = _Habits(0, 0, 50, True), _Habits(3, 2, 200), _Habits(6, 4, 600)
 
 ASSUMPTIONS = [
     f"A model with {PILOT_TRIALS} or more finished trials, on {_FEWEST_TASKS} tasks or all there "
@@ -45,7 +45,7 @@ ASSUMPTIONS = [
     f"Otherwise up to {_SAMPLED_PER_DOMAIN} tasks a domain are played with their reference calls, "
     f"and their real prompts and tool results are counted at {CHARACTERS_PER_TOKEN} characters a "
     "token.",
-    f"At the low end, an agent makes only those calls, asks the user once, writes "
+    f"At the low end, an agent makes only those calls, asks the user nothing, writes "
     f"{_FRUGAL.output_tokens} tokens a step, and finds its first prompt in the provider's cache.",
     f"At the high end, it makes {_LAVISH.extra_calls} more lookups ({_EXTRA_CALL_TOKENS:,} tokens "
     f"each), asks the user {_LAVISH.user_turns} times, and writes {_LAVISH.output_tokens} tokens a "
