@@ -109,7 +109,8 @@ def _outcome(outcome: Verdict | ErrorLine) -> Json:
     return {
         "effects": [groups.shown(effect) for effect in outcome.effects],
         "rubrics": [[rubric.question, rubric.answer] for rubric in outcome.rubrics],
-        "reason": outcome.reason,
+        "rules": [str(rule) for rule in outcome.failed_rules],
+        "reason": None if outcome.broken_rules else outcome.reason,
         "fooled": [] if outcome.passed else outcome.weak_graders,
     }
 

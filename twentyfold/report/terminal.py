@@ -99,6 +99,9 @@ def print_trial(baseline: Baseline, trial: Trial, verdict: Verdict | None) -> No
     """The conversation first, so that the verdict is what stays on the screen."""
     screen = Screen()
     screen.line(f"{trial.task} ({baseline.domain})", "bold")
+    rules = [str(rule) for rule in verdict.failed_rules] if verdict else []
+    for rule in rules:
+        screen.labelled("Rule failed", rule, "bold red")
     screen.heading("Conversation")
     _print_conversation(screen, trial)
     for note in trial.notes:
@@ -124,7 +127,7 @@ def print_trial(baseline: Baseline, trial: Trial, verdict: Verdict | None) -> No
         screen.labelled("PASSED", ending, "bold green")
     else:
         signature = f"{wording.SIGNATURES[verdict.signature].title}." if verdict.signature else None
-        lines = filter(None, [signature, verdict.reason, ending])
+        lines = filter(None, [signature, *(rules or [verdict.reason]), ending])
         screen.labelled("FAILED", "\n".join(lines), "bold red")
 
 

@@ -177,6 +177,7 @@ async function trialView(index, task, model, repeat) {
     h(
       "section",
       trial.error && notice("warning", "Not graded", trial.error),
+      (trial.rules ?? []).map((rule) => notice("bad", "Rule failed", rule)),
       h("div.pair", replyCard(pack, trial), stateCard(trial, mark)),
     ),
     trial.messages && conversation(pack, trial, parting?.at),
