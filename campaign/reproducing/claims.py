@@ -51,8 +51,12 @@ def _unlike(pin: FrameworkPin, files: dict[str, str]) -> list[str]:
 
 
 def _source_at(repository: Path, commit: str) -> dict[str, str] | None:
-    folders = ("twentyfold", *FLOORS)
-    archive = (repository / ".git").exists() and Git(repository).ask("archive", commit, *folders)
+    git = Git(repository)
+    if not ((repository / ".git").exists() and git.commit_of(commit)):
+        return None
+    # Earlier commits have fewer floors, and git refuses a path that is not there.
+    folders = sorted({name.split("/")[0] for name in git.files(commit, ["twentyfold", *FLOORS])})
+    archive = git.ask("archive", commit, *folders) if folders else None
     if not archive:
         return None
     with tempfile.TemporaryDirectory() as folder, tarfile.open(fileobj=io.BytesIO(archive)) as tar:
