@@ -115,7 +115,7 @@ def _comparisons(result: Checkout, night: Night, report: Reproduction) -> None:
         return
     pairs = [(earlier[c.against][c.model], tonight[c.model]) for c in night.checks]
     tests = gate([cautious_pairs(before.tasks, after.tasks) for before, after in pairs])
-    faults = []
+    faults: list[str] = []
     for check, (before, after), test in zip(night.checks, pairs, tests, strict=True):
         change = rate_change(before, after, common_tasks(before, after))
         right = {"tasks": change.tasks, "before": change.a, "after": change.b} | test._asdict()
