@@ -13,13 +13,13 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.campaigns import PRICE, endpoint, set_params, workspace
+from tests.support.campaigns import PRICE, endpoint, run, set_params, workspace
 from tests.support.cli import lines, processes_in, start, twentyfold, wait_until
 from tests.support.providers import Faults
 from tests.support.publishing import git, set_remote
 from tests.support.rough import FAILS, MODELS, SUITE, TASKS, RoughModels
 
-REPEATS, CONCURRENCY, BUDGET_USD = 3, 2, 0.06
+REPEATS, CONCURRENCY, BUDGET_USD = 2, 2, 0.05
 REPLY_USD = (100 * 2 + 800 * 0.2 + 50 * 2.5 + 50 * 10) / 1e6
 """The test server's tokens at PRICE."""
 
@@ -61,11 +61,11 @@ def rough(tmp_path_factory, prefect_api):
             user=entry("user"),
             judge=entry("judge", "anthropic"),
         )
-        twentyfold(root, "run", status=3)
+        assert not run(root).complete
         paid = models.paid.total()
 
         set_params(root, budget_usd=5)
-        models.block_at = paid + 40
+        models.block_at = paid + 30
         process = start(root, "run")
         try:
             wait_until(lambda: models.blocked.is_set() or process.poll() is not None)

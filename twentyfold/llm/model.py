@@ -94,13 +94,7 @@ class HttpChat:
             except Fault as fault:
                 goes_on, tries = POLICY[fault.kind].goes_on, tries + 1
                 if goes_on and (self._role != "user" or self._settings.as_thinkingbox):
-                    # Without `raw`, the server kept the bad call to itself.
-                    raw = fault.raw if isinstance(fault, replies.Flawed) else None
-                    return (
-                        replies.message_of(self._wire, raw, offered)
-                        if raw
-                        else Message(role="assistant")
-                    )
+                    return replies.left_by(self._wire, fault, offered)
                 # The agent is never asked twice. The others are only there to serve its trial.
                 if self._role == "agent" or not (goes_on or isinstance(fault, Filtered)):
                     raise self._error(fault) from None

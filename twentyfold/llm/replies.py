@@ -78,6 +78,13 @@ def message_of(wire: Wire, raw: Body, offered: Toolset) -> Message:
     return wire.message(raw | {ARGUMENTS: {name: vars(offered.arguments[name]) for name in called}})
 
 
+def left_by(wire: Wire, fault: Fault, offered: Toolset) -> Message:
+    """What the conversation goes on from: nothing, if the server kept a bad call to itself."""
+    if isinstance(fault, Flawed):
+        return message_of(wire, fault.raw, offered)
+    return Message(role="assistant")
+
+
 def as_written(wire: Wire, message: Message) -> Message:
     """A message with the argument names that its model knows, to be sent back."""
     raw = as_dict(message.raw)
