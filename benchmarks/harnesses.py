@@ -114,7 +114,7 @@ def theirs(folder: Path, suite: Json, load: Load, tb: Path) -> Result:
             subprocess.Popen(serve, cwd=folder, env=env, stdout=quiet, stderr=quiet) as proxy,
         ):
             try:
-                _wait_for_port(proxy_port, proxy)
+                wait_for_port(proxy_port, proxy)
                 sample = partial(memory_mb, [pid]) if load.latency else None
                 run([*infer, "-o", "out.jsonl"], folder, measured, sample)
             finally:
@@ -142,7 +142,7 @@ def _tb_config(port: int, proxy_port: int) -> str:
     )
 
 
-def _wait_for_port(port: int, process: "subprocess.Popen[bytes]") -> None:
+def wait_for_port(port: int, process: "subprocess.Popen[bytes]") -> None:
     while process.poll() is None:
         with socket.socket() as probe:
             if probe.connect_ex(("127.0.0.1", port)) == 0:

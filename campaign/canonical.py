@@ -9,6 +9,7 @@ from twentyfold.pins import Pins
 from twentyfold.pricing import published
 from twentyfold.report.numbers import counted
 from twentyfold.schema import Json
+from twentyfold.tasks.thinkingbox.framework import COMPARED_COMMIT
 
 PUBLISHED_RELEASE = "thinkingbox-bench-v1.0"
 PUBLISHED_USER_AND_JUDGE = "gpt-5.4-mini"
@@ -18,6 +19,23 @@ _OTHER_AGENTS = {
     "served": "ran elsewhere, in its own loop",
 }
 _ADDITIONS = ("instructions", "tools", "parallel_tool_calls", "extra_body")
+_OWN_REQUESTS = (
+    (
+        ("chat", "responses"),
+        "The agent's two system messages are joined into one.",
+    ),
+    (
+        ("chat", "responses"),
+        "A reply with only reasoning goes to the user; ThinkingBox asks the agent again.",
+    ),
+    (("responses",), "Tools are sent with `strict: false`, which ThinkingBox leaves out."),
+    (("anthropic",), "A tool's error is marked with `is_error`, which ThinkingBox leaves out."),
+    (
+        ("chat", "responses", "anthropic"),
+        "Tool schemas are closed, renamed and adapted by our rules, not ThinkingBox's.",
+    ),
+)
+"""How our requests to an agent differ without `suite.framework`, and on which APIs."""
 _IMPORTED = "Imported from `tb infer`, whose file does not record the data, prompts or settings."
 
 
@@ -53,12 +71,14 @@ def _set_up_faults(pins: Pins) -> Iterator[str]:
         yield "Twentyfold's source has uncommitted changes."
     elif pins.framework.commit is None:
         yield "The commit of this copy of Twentyfold is unknown."
+    if pins.protocol and (pins.protocol.modified or not pins.protocol.commit):
+        yield "`suite.framework` is not a git checkout without changes."
     if data.clock == "wall":
         yield "Tools saw the wall clock, so the result depends on the day it ran."
     if pins.judge is None:
         yield "Rubrics were not judged (`judge: none`), so it is state-only."
     if data.search == "embedded":
-        yield "Policy search was the embedded one, not Typesense."
+        yield "Policy search was with MiniLM, not Typesense's e5-small."
 
 
 def differs_from_published(pins: Pins) -> list[str]:
@@ -76,12 +96,13 @@ def _differences(pins: Pins) -> Iterator[str]:
         yield "A task's repeats stop at its first failure."
     if pins.ending == "user":
         yield "The simulated user may end a trial."
-    yield "The simulated user's and the judge's prompts are not ThinkingBox's."
-    yield f"A trial ends after {counted(pins.step_limit, 'agent step')}; ThinkingBox has no limit."
+    yield from _protocol_differences(pins)
     if pins.data.clock != "wall":
         yield f"Tools saw a fixed clock ({pins.data.clock}), not the wall clock."
     if pins.data.search == "embedded":
-        yield "Policy search was the embedded one, not Typesense with e5-small."
+        yield "Policy search was with MiniLM, not e5-small. `suite.search: e5-small` changes that."
+    elif pins.data.search == "e5-small":
+        yield "Policy search had Typesense's model and distances, but not its keyword scores."
     if pins.user is None:
         yield f"The user is scripted, not {PUBLISHED_USER_AND_JUDGE}."
     else:
@@ -89,11 +110,40 @@ def _differences(pins: Pins) -> Iterator[str]:
     if pins.judge is None:
         yield "Rubrics were not judged."
     else:
-        yield "A judge's unreadable answer is an error here, and a No in ThinkingBox."
         yield from _model_differences("The judge", "judge", pins.judge)
     for name, settings in pins.models.items():
         kinds = [f"{name} {text}." for key, text in _OTHER_AGENTS.items() if key in settings]
         yield from kinds or _model_differences(name, "agent", settings)
+
+
+def _protocol_differences(pins: Pins) -> Iterator[str]:
+    protocol = pins.protocol
+    apis = {settings["api"] for settings in pins.models.values() if "api" in settings}
+    if protocol is None:
+        yield "The simulated user's and the judge's prompts are not ThinkingBox's."
+        yield "The errors for an unknown tool and for unreadable arguments are in our own words."
+        yield from (text for wanted, text in _OWN_REQUESTS if apis.intersection(wanted))
+        if pins.user:
+            yield "A user who says nothing is asked again. ThinkingBox's says it does not know."
+        if pins.judge:
+            yield "A judge's unreadable answer is an error here, and a No in ThinkingBox."
+    else:
+        if protocol.modified or protocol.commit != COMPARED_COMMIT:
+            yield (
+                f"`suite.framework` is not at commit {COMPARED_COMMIT[:10]}. Its prompts were "
+                "used, but the layout of requests and the parsing are that commit's."
+            )
+        for name in protocol.adapts_schemas_for:
+            yield f"Tool schemas that {name}'s provider refuses were adapted, as its trials note."
+    if protocol is None or protocol.limits_steps:
+        steps = counted(pins.step_limit, "agent step")
+        yield f"A trial ends after {steps}; ThinkingBox has no limit."
+    if apis:
+        yield "Reasoning that a server leaves in a reply's text is hidden from the other roles."
+        yield (
+            "Where ThinkingBox counts an error as a failure, we repair a history that providers "
+            "refuse, grade a trial that outgrew its context, and run again after an outage."
+        )
 
 
 def _model_differences(who: str, role: Role, settings: Mapping[str, Json]) -> Iterator[str]:

@@ -17,7 +17,7 @@ from twentyfold.trial.episode import Conditions, Episode, User
 from twentyfold.trial.loop import Agent, ChatAgent
 from twentyfold.trial.rehearsal import rehearse
 from twentyfold.trial.task_run import Agents
-from twentyfold.trial.users import ModelUser, ScriptedUser
+from twentyfold.trial.users import ScriptedUser
 
 
 def conditions_for(plan: Plan, model: str | None, user: User) -> Conditions:
@@ -55,14 +55,14 @@ class Participants:
         if plan.user is None:
             return ScriptedUser(plan.params.ending)
         chat = self.chat(plan.user, "user", "user")
-        return ModelUser(chat, plan.user_prompt, plan.params.ending)
+        return plan.protocol.user(chat)
 
     def judge(self, memory: JudgeMemory) -> RubricJudge | None:
         plan = self._plan
         if plan.judge is None:
             return None
         chat = self.chat(plan.judge, "judge", "judge")
-        return RubricJudge(chat, plan.judge_prompt, plan.judge.shaping(), memory)
+        return plan.protocol.judge(chat, plan.judge.shaping(), memory)
 
     def agents(self, model: str) -> Agents:
         settings = self._plan.agents[model]

@@ -23,6 +23,7 @@ def take_pins(plan: Plan) -> Pins:
         stop_on_failure=params.stop_on_failure,
         ending=params.ending,
         framework=framework_pin(),
+        protocol=plan.protocol.pin(plan.agents),
         data=DataPin(**identity.model_dump(), bundle_hash=digest(identity.files)),
         tasks={task.id: task.domain for task in plan.suite.tasks},
         prompts={"user": digest(plan.user_prompt), "judge": digest(plan.judge_prompt)},

@@ -6,56 +6,51 @@ from pathlib import Path
 from twentyfold.campaign.agents.settings import OwnAgentSettings
 from twentyfold.campaign.kept_search import with_kept_search
 from twentyfold.campaign.params import AgentSettings, Params, ScriptedAgent
+from twentyfold.campaign.protocols import OwnProtocol, protocol_of
 from twentyfold.campaign.suites import load_suite
-from twentyfold.errors import BadInput
-from twentyfold.judges import rubric
 from twentyfold.llm.settings import ModelSettings
 from twentyfold.pricing.card import Priced, RateCard, build_card
 from twentyfold.schema import Json, digest
 from twentyfold.store.journal import Journal, TrialKey
 from twentyfold.suite import Suite, Task
-from twentyfold.text_file import read_text
-from twentyfold.trial import users
 from twentyfold.trial.dispatch import owed
 from twentyfold.trial.episode import RULES_VERSION
 from twentyfold.trial.rules import Rules
 
 
-def _resolved(agent: AgentSettings, root: Path) -> AgentSettings:
+def _resolved(agent: AgentSettings, root: Path, protocol: OwnProtocol) -> AgentSettings:
     if isinstance(agent, OwnAgentSettings):
         return agent.pinned(root)
-    return agent.for_role("agent") if isinstance(agent, ModelSettings) else agent
+    return protocol.model(agent, "agent") if isinstance(agent, ModelSettings) else agent
 
 
 class Plan:
     def __init__(self, root: Path, params: Params) -> None:
         self.root = root
         self.params = params = with_kept_search(root, params)
-        self.user = None if params.user == "scripted" else params.user.for_role("user")
-        self.judge = None if params.judge == "none" else params.judge.for_role("judge")
-        self.agents = {name: _resolved(agent, root) for name, agent in params.models.items()}
+        self.protocol = protocol = protocol_of(root, params)
+        self.user = None if params.user == "scripted" else protocol.model(params.user, "user")
+        self.judge = None if params.judge == "none" else protocol.model(params.judge, "judge")
+        self.agents = {
+            name: _resolved(agent, root, protocol) for name, agent in params.models.items()
+        }
         self._work: dict[str, list[tuple[Task, TrialKey]]] = {}
 
     @cached_property
     def suite(self) -> Suite:
         return load_suite(self.params.suite, self.root)
 
-    @cached_property
+    @property
     def rules(self) -> Rules:
-        return Rules(self.params.ending)
+        return self.protocol.rules
 
-    @cached_property
+    @property
     def user_prompt(self) -> str:
-        path = self.params.prompts.user
-        prompt = read_text(self.root / path) if path else users.DEFAULT_PROMPT
-        if users.BRIEF not in prompt:
-            raise BadInput(f"{path}: write {users.BRIEF} where the user's goal and facts belong.")
-        return prompt + (users.ENDING_PROMPT if self.params.ending == "user" else "")
+        return self.protocol.user_prompt
 
-    @cached_property
+    @property
     def judge_prompt(self) -> str:
-        path = self.params.prompts.judge
-        return read_text(self.root / path) if path else rubric.DEFAULT_PROMPT
+        return self.protocol.judge_prompt
 
     @cached_property
     def rates(self) -> RateCard:

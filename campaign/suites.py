@@ -42,6 +42,10 @@ def load_suite(settings: SuiteSettings, workspace: Path) -> Suite:
             )
         if thinkingbox.is_suite(folder):
             return thinkingbox.ThinkingBoxSuite(folder, settings, workspace)
+    if settings.framework:
+        raise BadInput(
+            f"suite.framework: {settings.path} is not a ThinkingBox suite. Remove this setting."
+        )
     from twentyfold.tasks import native
 
     if settings.path != "builtin" and not native.is_suite(folder):

@@ -22,6 +22,17 @@ class DataPin(SuiteIdentity):
     bundle_hash: str
 
 
+class ProtocolPin(Record):
+    """The checkout that `suite.framework` names. `Pins.prompts` has the hashes of its texts."""
+
+    commit: str | None
+    modified: bool
+    limits_steps: bool
+    """If not, `Pins.step_limit` did not apply."""
+    adapts_schemas_for: list[str]
+    """The models whose providers refuse some tool schemas as ThinkingBox sends them."""
+
+
 class Pins(Record):
     format: int = 1
     campaign: str
@@ -30,6 +41,7 @@ class Pins(Record):
     stop_on_failure: bool = False
     ending: str = Field("agent", exclude_if=lambda ending: ending == "agent")
     framework: FrameworkPin
+    protocol: ProtocolPin | None = when_used(None)
     data: DataPin
     tasks: dict[str, str]
     """Task id -> domain, for the tasks of this campaign in order."""

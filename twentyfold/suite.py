@@ -34,6 +34,8 @@ class SuiteSettings(Settings):
     path: str = "builtin"
     release: str | None = None
     python: str | None = None
+    framework: str | None = None
+    """A checkout of microsoft/thinkingbox, whose protocol is then followed."""
     tasks: list[str] | None = Field(None, min_length=1)
     clock: datetime | Literal["wall"] | None = None
     typesense: TypesenseSettings | None = None

@@ -29,6 +29,7 @@ def run_live(
     _furnish(root, plan.root, published)
     suite = plan.params.suite
     paths = {"path": suite.path != "builtin", "python": "/" in (suite.python or "")}
+    paths["framework"] = bool(suite.framework)
     moved = {k: str(plan.root / Path(getattr(suite, k)).expanduser()) for k in paths if paths[k]}
     changes = {
         "campaign": root.name,

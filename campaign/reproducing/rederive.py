@@ -20,7 +20,6 @@ from twentyfold.campaign.stages.judge import judge_files
 from twentyfold.costs import CostLine, UsageLine
 from twentyfold.errors import CheckFailed, ErrorKind, TrialError
 from twentyfold.judges.grader import SuiteGrader
-from twentyfold.judges.rubric import RubricJudge
 from twentyfold.messages import Message, Request, Tool
 from twentyfold.metrics import Metrics
 from twentyfold.pins import Pins
@@ -59,7 +58,7 @@ class _RecordedJudge:
         self._errors = {(error.task, error.repeat): error for error in stored.errors()}
         judge = None
         if plan.judge:
-            judge = RubricJudge(self, plan.judge_prompt, plan.judge.shaping(), self)
+            judge = plan.protocol.judge(self, plan.judge.shaping(), self)
         self._grader = SuiteGrader(plan.suite, judge)
 
     async def grade(self, task: Task, baseline: Baseline, trial: Trial) -> Verdict:

@@ -3,7 +3,7 @@
 import builtins
 import inspect
 import pickle
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from types import SimpleNamespace
 from typing import Any
@@ -14,7 +14,6 @@ from twentyfold.schema import Json
 from twentyfold.suite import Ask, Checker
 from twentyfold.tasks.thinkingbox.dataset import DatasetCase
 from twentyfold.trial.episode import parse_arguments
-from twentyfold.trial.record import last_reply
 
 
 @dataclass
@@ -73,7 +72,8 @@ def _run(case: DatasetCase, **names: object) -> dict[str, Any]:
 
 
 class Checkers:
-    def __init__(self) -> None:
+    def __init__(self, last_reply: Callable[[list[Message]], str]) -> None:
+        self._last_reply = last_reply
         self._modules: dict[object, dict[str, Any]] = {}
 
     def verify(self, case: DatasetCase) -> None:
@@ -89,7 +89,7 @@ class Checkers:
 
     def for_case(self, case: DatasetCase) -> Checker:
         def check(messages: Sequence[Message], state: Json, ask: Ask) -> None:
-            context, judge = _context(messages, state), Judge(ask)
+            context, judge = _context(messages, state, self._last_reply(list(messages))), Judge(ask)
             if case.function:
                 self._function(case)(context, judge)
             else:
@@ -103,7 +103,7 @@ class Checkers:
         return self._modules[case.path][str(case.function)]
 
 
-def _context(messages: Sequence[Message], state: Json) -> TestContext:
+def _context(messages: Sequence[Message], state: Json, response: str) -> TestContext:
     calls = []
     for position, message in enumerate(messages):
         for offset, call in enumerate(message.calls, position + 1):
@@ -115,7 +115,7 @@ def _context(messages: Sequence[Message], state: Json) -> TestContext:
             result = SimpleNamespace(name=call.name, content=content, id=call.id)
             calls.append(SimpleNamespace(tool_call=made, tool_response=result))
     return TestContext(
-        response=last_reply(list(messages)),
+        response=response,
         effects=pickle.loads(pickle.dumps(state)),  # A fast copy: tests may change what they get.
         tool_calls=calls,
         tool_direct_responses=[m.text for m in messages if m.direct],

@@ -29,6 +29,7 @@ from twentyfold.suite import (
     ToolResult,
 )
 from twentyfold.tasks.thinkingbox import servers, states
+from twentyfold.tasks.thinkingbox.conversation import last_text
 from twentyfold.tasks.thinkingbox.dataset import (
     AgentFile,
     DatasetCase,
@@ -39,7 +40,9 @@ from twentyfold.tasks.thinkingbox.dataset import (
     read_file,
 )
 from twentyfold.tasks.thinkingbox.release import BUNDLE, modified_files, read_release
+from twentyfold.tasks.thinkingbox.schemas import as_thinkingbox
 from twentyfold.tasks.thinkingbox.standins import Checkers
+from twentyfold.trial.record import last_reply
 
 _SEARCH_IN_KEYS = {None: False, "embedded": False, "typesense": True, "e5-small": "e5-small"}
 """Keys once said only whether Typesense was used, and stored trials keep theirs."""
@@ -70,11 +73,12 @@ class ThinkingBoxSuite:
         names = dict.fromkeys(name for task in chosen for name in self._configs(task))
         self._programs = servers.read_servers(root, names, self._python, settings.tool_timeout)
         self._front = SearchFront(settings)
+        shape = as_thinkingbox if settings.framework else for_agent
         self._servers = {
-            name: StatefulServer(program, self.clock, self._front, for_agent)
+            name: StatefulServer(program, self.clock, self._front, shape)
             for name, program in self._programs.items()
         }
-        self._checkers = Checkers()
+        self._checkers = Checkers(last_text if settings.framework else last_reply)
         code = hash_files(root, "servers", "support").items()
         running = {f: h for f, h in code if "/tests/" not in f and not f.endswith("/README.md")}
         backend = digest([running, self._clock_pin])
@@ -149,8 +153,9 @@ class ThinkingBoxSuite:
                 offered = {tool.name: tool for tool in started.tools} | offered
                 state[name] = started.effects
         visible = {e.name: e for e in scenario.tools if not e.name.startswith(RESERVED)}
+        shape = dict if self._settings.framework else for_agent
         builtin = [
-            Tool(name=e.name, description=e.description, parameters=for_agent(e.input_schema))
+            Tool(name=e.name, description=e.description, parameters=shape(e.input_schema))
             for e in self._agent.builtin_tools
         ]
         tools = [_adjusted(t, e) for t, e in zip(builtin, self._agent.builtin_tools, strict=True)]
@@ -233,7 +238,7 @@ def _adjusted(tool: Tool, entry: ToolEntry) -> Tool:
     described = entry.override_arg_description or {}
     properties = {
         name: schema | {"description": described[name]} if name in described else schema
-        for name, schema in tool.parameters["properties"].items()
+        for name, schema in tool.parameters.get("properties", {}).items()
     }
     override = entry.override_description
     return Tool(

@@ -174,10 +174,12 @@ def pinned(pins: Pins) -> list[tuple[str, str]]:
         framework.modified and "modified",
         f"source {framework.source_hash[:_HASH_CHARS]}",
     ]
+    unlimited = pins.protocol and not pins.protocol.limits_steps
+    limit = "" if unlimited else f", at most {pins.step_limit} steps each"
     facts = [
         ("Suite", ", ".join(str(part) for part in suite if part)),
         ("Tasks", f"{len(pins.tasks):,} of {data.task_count:,}"),
-        ("Trials", f"{pins.repeats} a task, at most {pins.step_limit} steps each"),
+        ("Trials", f"{pins.repeats} a task" + limit),
         ("Clock", data.clock),
         ("Backend", data.backend + (f", {data.search} search" if data.search else "")),
         ("User", "scripted" if pins.user is None else _settings(pins.user)),
