@@ -10,6 +10,8 @@ from pydantic import Discriminator, Field, Tag, field_validator
 from twentyfold.campaign.agents.command_settings import CommandSettings
 from twentyfold.campaign.agents.function_settings import FunctionSettings
 from twentyfold.campaign.agents.service_settings import ServiceSettings
+from twentyfold.campaign.draws import current_draw
+from twentyfold.campaign.gating.settings import RequireSettings
 from twentyfold.campaign.nightly.settings import NightlySettings
 from twentyfold.errors import BadInput
 from twentyfold.llm.settings import ModelSettings
@@ -101,6 +103,7 @@ class Params(Settings):
     step_limit: int = Field(200, ge=1, strict=True)
     stop_on_failure: bool = False
     ending: Ending = "agent"
+    require: RequireSettings | None = None
     prompts: PromptFiles = Field(default_factory=PromptFiles)
     pins: ExpectedPins = Field(default_factory=ExpectedPins)
     pricing: PricingSettings = Field(default_factory=PricingSettings)
@@ -147,4 +150,4 @@ def load_params(workspace: Path) -> Params:
     if params.dask_scheduler and not params.journal_url_env:
         problem = "workers share no disk, so they need a PostgreSQL journal. Set journal_url_env."
         raise document.error(["dask_scheduler"], problem)
-    return params
+    return params.model_copy(update={"campaign": current_draw(workspace, params.campaign)})

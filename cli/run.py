@@ -2,13 +2,17 @@
 
 import signal
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from twentyfold.cli.output import AsJson, print_json, reserved_stdout
 from twentyfold.errors import BadInput
-from twentyfold.report.text import note
+from twentyfold.report.text import note, printable
+
+if TYPE_CHECKING:
+    from twentyfold.campaign.gating.outcome import RunOutcome
+    from twentyfold.campaign.params import Params
 
 
 def run(
@@ -18,47 +22,95 @@ def run(
     pilot: Annotated[
         bool, typer.Option("--pilot", help="Pay for a few trials, and estimate the rest from them.")
     ] = False,
+    fresh: Annotated[
+        bool, typer.Option("--fresh", help="Draw new trials. The earlier ones are kept.")
+    ] = False,
+    junit: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write a test case per model and task.")
+    ] = None,
+    summary: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write Markdown for a job's page.")
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Run the campaign in params.yaml, or continue it."""
-    from twentyfold.campaign.params import load_params
-
-    workspace = Path.cwd()
-    params = load_params(workspace)
+    """Run the campaign in params.yaml, or continue it. Exit status 1 if it misses `require`."""
     if dry_run and pilot:
         raise BadInput("--dry-run calls no model, and --pilot pays for trials. Use one of them.")
+    if pilot and fresh:
+        raise BadInput("no later run could use a pilot's trials with --fresh. Leave one out.")
     if dry_run or pilot:
-        from twentyfold.campaign.estimate import estimate, estimate_document
-        from twentyfold.report.document import print_document
-
-        with reserved_stdout():
-            plan = estimate(workspace, params, pilot=pilot)
-        print_json(plan) if as_json else print_document(estimate_document(plan))
+        if junit or summary:
+            raise BadInput("an estimate has no verdicts. Leave out --junit and --summary.")
+        _print_estimate(_params(fresh), pilot, as_json)
         return
 
-    from twentyfold.flows.launch import run_campaign
+    from twentyfold.campaign.gating.files import JobFiles
 
-    for stop in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(stop, signal.default_int_handler)
+    files = JobFiles(junit, summary)
+    files.clear()
     try:
-        with reserved_stdout():
-            metrics = run_campaign(workspace, params)
+        outcome = run_here(fresh=fresh)
     except KeyboardInterrupt:
         note("Interrupted. Finished trials are kept, and `twentyfold run` continues.")
         raise typer.Exit(3) from None
     if as_json:
-        print_json(metrics)
+        print_json(outcome.metrics)
     else:
         from twentyfold.report.terminal import print_results
 
-        print_results(metrics)
-        print("\nThe report is results/report/index.html; `twentyfold view` opens it.")
-    if not metrics.complete:
-        from twentyfold.campaign.outstanding import outstanding
+        print_results(outcome.metrics)
+        print("\nThe report is results/report/index.html; `twentyfold view` opens it.", flush=True)
+    files.write(outcome)
+    say_what_follows(outcome)
+    raise typer.Exit(outcome.exit_status)
 
-        for line in outstanding(workspace, metrics):
-            note(line)
-        raise typer.Exit(3)
+
+def run_here(*, fresh: bool) -> "RunOutcome":
+    """Run the campaign of the current folder. A signal to stop raises KeyboardInterrupt."""
+    from twentyfold.campaign.draws import set_aside
+    from twentyfold.campaign.gating.outcome import RunOutcome, finished_trials
+    from twentyfold.campaign.workspace import Workspace
+    from twentyfold.flows.launch import run_campaign
+
+    workspace, params = Workspace(Path.cwd()), _params(fresh)
+    for stop in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(stop, signal.default_int_handler)
+    reused: dict[str, int] = {}
+    with reserved_stdout(), workspace.locked():
+        if fresh and (copy := set_aside(workspace.root)):
+            note(f"The earlier results are kept in {copy.relative_to(workspace.root)}.")
+        metrics = run_campaign(
+            workspace.root,
+            params,
+            lambda run: reused.update(finished_trials(run.plan, run.journal)),
+        )
+    return RunOutcome(workspace.results, metrics, params.require, reused)
+
+
+def say_what_follows(outcome: "RunOutcome") -> None:
+    from twentyfold.campaign.outstanding import outstanding
+
+    for notice in outcome.notices():
+        note(printable(notice.text))
+    for line in () if outcome.metrics.complete else outstanding(Path.cwd(), outcome.metrics):
+        note(line)
+
+
+def _params(fresh: bool) -> "Params":
+    from twentyfold.campaign.draws import new_draw
+    from twentyfold.campaign.params import load_params
+
+    params = load_params(Path.cwd())
+    return params.model_copy(update={"campaign": new_draw(params.campaign)}) if fresh else params
+
+
+def _print_estimate(params: "Params", pilot: bool, as_json: bool) -> None:
+    from twentyfold.campaign.estimate import estimate, estimate_document
+    from twentyfold.report.document import print_document
+
+    with reserved_stdout():
+        plan = estimate(Path.cwd(), params, pilot=pilot)
+    print_json(plan) if as_json else print_document(estimate_document(plan))
 
 
 def stage(name: str, model: Annotated[str, typer.Argument()] = "") -> None:

@@ -1,7 +1,9 @@
 """Start the campaign's flow: pin while the server starts, and skip the flow if nothing is owed."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
 import httpx
@@ -15,8 +17,13 @@ from twentyfold.flows.server import Server
 from twentyfold.llm.settings import is_loopback
 from twentyfold.metrics import Metrics
 
+if TYPE_CHECKING:
+    from twentyfold.campaign.context import RunContext
 
-def run_campaign(workspace: Path, params: Params) -> Metrics:
+
+def run_campaign(
+    workspace: Path, params: Params, on_start: "Callable[[RunContext], None] | None" = None
+) -> Metrics:
     """Continue the campaign, or do nothing if it is finished. Inside a flow, this is a subflow."""
     root = workspace.absolute()
     stages = DvcStages(root)
@@ -27,6 +34,8 @@ def run_campaign(workspace: Path, params: Params) -> Metrics:
 
         with open_context(root, params) as context:
             pin.run(context)
+            if on_start:
+                on_start(context)
             if owing := trials.owed_by(context):
                 trials.warm_up(context, owing)
             per_model = [f"{s}@{m}" for m in params.models for s in ("trials", "judge", "price")]

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from twentyfold.campaign.api.play import play
+    from twentyfold.campaign.api.run import run
     from twentyfold.campaign.single_trial import Played
     from twentyfold.errors import (
         BadInput,
@@ -39,6 +40,7 @@ __all__ = [
     "__version__",
     "load_results",
     "play",
+    "run",
 ]
 __version__ = "0.1.0"
 
@@ -52,6 +54,7 @@ _MODULES = {
     "ToolOutput": "serve.agent_episode",
     "load_results": "report.frames",
     "play": "campaign.api.play",
+    "run": "campaign.api.run",
 }
 
 if not TYPE_CHECKING:  # Or a type checker would take any misspelt name for one of ours.

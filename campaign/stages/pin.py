@@ -51,6 +51,8 @@ def check(context: RunContext) -> Pins:
     plan = context.plan
     pins = take_pins(plan)
     verify_expected(plan, pins)
+    if plan.params.require:
+        plan.params.require.dependable_among(list(pins.tasks))
     context.wait_for(plan.suite.validate())
     if plan.params.budget_usd is not None:
         free = {f"models.{name}" for name in plan.agents if plan.is_scripted(name)}

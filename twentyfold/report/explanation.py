@@ -28,7 +28,9 @@ def what_went_wrong(verdict: Verdict) -> list[str]:
     if (more := len(verdict.effects) - _MOST_EFFECTS) > 0:
         lines.append(f"And {numbers.counted(more, 'more difference')}.")
     lines += [f"The judge said no to: {r.question}" for r in verdict.rubrics if r.answer is False]
-    lines += filter(None, [verdict.reason])
+    lines += (
+        map(str, verdict.broken_rules) if verdict.broken_rules else filter(None, [verdict.reason])
+    )
     if verdict.end in ("user_limit", "step_limit", "context_overflow") or not lines:
         lines.append(f"It ended because {wording.ENDS[verdict.end]}.")
     return [_line(line) for line in lines]

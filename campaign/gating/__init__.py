@@ -1,0 +1,1 @@
+"""`run` as a check on a pull request: `require`, and what a CI job shows."""

@@ -1,0 +1,40 @@
+"""The `require` section of params.yaml."""
+
+from collections.abc import Sequence
+from decimal import Decimal
+from typing import Self
+
+from pydantic import Field, field_validator, model_validator
+
+from twentyfold.errors import BadInput
+from twentyfold.schema import Settings
+from twentyfold.suite import SuiteSettings
+
+
+class RequireSettings(Settings):
+    """What every model must meet. It shapes no trial, so changing it costs nothing."""
+
+    pass_at_1: Decimal | None = Field(None, ge=0)
+    dependable: list[str] = []
+    """Ids or globs of the tasks that must pass every repeat."""
+
+    @field_validator("pass_at_1")
+    @classmethod
+    def _is_a_share(cls, rate: Decimal | None) -> Decimal | None:
+        if rate is not None and rate > 1:
+            raise ValueError("write a share from 0 to 1, such as 0.9 for 90%")
+        return rate
+
+    @model_validator(mode="after")
+    def _asks_for_something(self) -> Self:
+        if self.pass_at_1 is None and not self.dependable:
+            raise ValueError("this would let anything pass. Give `pass_at_1` or `dependable`")
+        return self
+
+    def dependable_among(self, ids: Sequence[str]) -> list[str]:
+        """A pattern that matches nothing is refused, since it could never fail."""
+        try:
+            chosen = SuiteSettings(path="this campaign", tasks=self.dependable or None).select(ids)
+        except BadInput as error:
+            raise BadInput(str(error).replace("suite.tasks", "require.dependable", 1)) from None
+        return chosen if self.dependable else []
