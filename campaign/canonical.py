@@ -58,6 +58,8 @@ def _set_up_faults(pins: Pins) -> Iterator[str]:
     data = pins.data
     if len(pins.tasks) < data.task_count:
         yield f"It covers {len(pins.tasks):,} of the suite's {data.task_count:,} tasks."
+    if pins.sample:
+        yield f"It is a short night for {_some(list(pins.sample))}, with only some of the trials."
     if data.format == "thinkingbox" and data.release is None:
         yield "`suite.release` names no release."
     if data.modified:

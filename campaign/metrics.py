@@ -14,7 +14,7 @@ from typing import get_args
 
 from twentyfold.campaign.canonical import differs_from_published, not_canonical_because
 from twentyfold.campaign.reply_notes import reply_warnings
-from twentyfold.metrics import Metrics, ModelMetrics
+from twentyfold.metrics import SHORT_NIGHT, Metrics, ModelMetrics
 from twentyfold.pins import Pins
 from twentyfold.pricing.cost import Totals, totals
 from twentyfold.pricing.frontier import cost_per_dependable_task, cost_per_success, frontiers
@@ -81,6 +81,7 @@ def outcomes_of(results: Results, pins: Pins, model: str) -> dict[str, TaskOutco
         pins.repeats,
         chain(files.verdicts(), files.errors()),
         stop_on_failure=pins.stop_on_failure,
+        sample=pins.sample.get(model),
         place=str(files.folder),
     )
 
@@ -103,7 +104,10 @@ def _model_metrics(
     model.bill_usd = _dollars(cost.bill_usd)
     model.payable_usd = _dollars(cost.payable_usd)
     model.cost_notes = cost.notes
-    if pins.stop_on_failure:
+    if name in pins.sample:
+        model.trials_saved = sum(task.saved for task in tasks)
+        model.effects, model.weak_graders = {}, {}
+    elif pins.stop_on_failure:
         first = totals(line for line in files.costs() if line.repeat == 0).agent_usd
         first_passes = sum(task.attempted.passed for task in tasks)
         model.cost_per_success_usd = _dollars(cost_per_success(first, first_passes))
@@ -127,7 +131,7 @@ def _model_metrics(
             f"{counted(len(restarted), 'trial')} could not be continued and started over, which "
             f"may flatter it. pass@1 of first attempts is {percent(rate)}."
         )
-    if model.not_run and model.trials:
+    if model.not_run and model.pass_at_1 is not None:
         model.warnings.append("pass@1 and costs cover only the trials attempted so far.")
     model.labels = _labels(pins, name, cost, complete=model.complete)
     return model
@@ -157,6 +161,7 @@ def _labels(pins: Pins, name: str, cost: Totals, *, complete: bool) -> list[str]
         "imported": not ours,
         "served": "served" in settings,
         "stop-on-failure": pins.stop_on_failure,
+        SHORT_NIGHT: name in pins.sample,
         "incomplete": not complete,
     }
     return [label for label, holds in applies.items() if holds]

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from decimal import Decimal
 from typing import TypeAlias, TypeVar
 
-from twentyfold.metrics import ModelMetrics
+from twentyfold.metrics import SHORT_NIGHT, ModelMetrics
 
 Money = TypeVar("Money", Decimal, float)
 Number: TypeAlias = Decimal | float
@@ -39,7 +39,8 @@ def frontier(points: Points) -> list[str]:
 def contenders(models: Mapping[str, ModelMetrics]) -> list[str]:
     """The models that may share a frontier: complete ones, and scripted only if all are."""
     real = [n for n, m in models.items() if not {"scripted", "estimated cost"} & set(m.labels)]
-    return [name for name in real or models if models[name].complete]
+    whole = {n for n, m in models.items() if m.complete and SHORT_NIGHT not in m.labels}
+    return [name for name in real or models if name in whole]
 
 
 def frontiers(models: Mapping[str, ModelMetrics]) -> tuple[list[str], list[str]]:

@@ -3,6 +3,10 @@
 from twentyfold.schema import Record
 
 
+SHORT_NIGHT = "short night"
+"""The label of a model that ran only some trials of the tasks that can show a drop."""
+
+
 class PassRates(Record):
     """Pass rates of a model, or of a model in one domain. Errors count as unsuccessful."""
 
@@ -50,7 +54,7 @@ class ModelMetrics(PassRates):
     pass_at_1_first_attempts: float | None = None
     """pass@1 with those trials counted as unsuccessful."""
     trials_saved: int | None = None
-    """Trials that `stop_on_failure` made unnecessary."""
+    """Trials that `stop_on_failure` or a short night made unnecessary."""
     effects: dict[str, int] = {}
     """Failed trials with at least one effect of each kind."""
     weak_graders: dict[str, int] = {}

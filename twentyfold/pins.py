@@ -45,6 +45,8 @@ class Pins(Record):
     data: DataPin
     tasks: dict[str, str]
     """Task id -> domain, for the tasks of this campaign in order."""
+    sample: dict[str, dict[str, int]] = Field({}, exclude_if=lambda sample: not sample)
+    """For each model on a short night, the tasks that it ran and the repeats of each."""
     prompts: dict[str, str] = {}
     """The hashes of the user's and the judge's prompts."""
     models: dict[str, dict[str, Json]]

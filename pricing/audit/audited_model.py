@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from decimal import Decimal
 
 from twentyfold.messages import Role
-from twentyfold.metrics import ModelMetrics
+from twentyfold.metrics import SHORT_NIGHT, ModelMetrics
 from twentyfold.pricing.audit.record import Figures
 from twentyfold.pricing.audit.resample import TaskFigures
 from twentyfold.pricing.audit.token_counts import TokenCounts
@@ -35,7 +35,8 @@ class AuditedModel:
         if self._stopped_early:
             self._sample = TokenCounts(line for line in files.usage() if line.repeat == 0)
         self._passes: Counter[str] = Counter()
-        for verdict in files.verdicts():
+        # A short night's passes are those of the tasks that it chose.
+        for verdict in () if SHORT_NIGHT in metrics.labels else files.verdicts():
             if verdict.repeat < self._repeats:
                 self._passes[verdict.task] += verdict.passed
 

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Mapping
 from typing import TypeAlias
 
-from twentyfold.metrics import Metrics, ModelMetrics, PassRates
+from twentyfold.metrics import SHORT_NIGHT, Metrics, ModelMetrics, PassRates
 from twentyfold.report import links, numbers, wording
 from twentyfold.report.blocks import Block, Cell, Column, Document, Notice, Section, Table, Text
 from twentyfold.report.causes import Cause, Causes, Tally
@@ -16,10 +16,13 @@ _FAILED = Column("Failed trials", "count")
 
 
 def campaign_failures(metrics: Metrics, survey: Survey) -> Document:
-    models = wording.ranked(metrics)
+    models = {n: m for n, m in wording.ranked(metrics).items() if SHORT_NIGHT not in m.labels}
+    short = _short_nights([name for name in metrics.models if name not in models], metrics, survey)
+    if not models:
+        return Document("Failures", short)
     causes = Causes()
-    for surveyed in survey.models.values():
-        causes.absorb(surveyed.causes)
+    for name in models:
+        causes.absorb(survey.models[name].causes)
     rows = [
         [Cell(name, link=links.failures(name)), *_signatures(m.signatures, _failed(m), model=name)]
         for name, m in models.items()
@@ -33,14 +36,26 @@ def campaign_failures(metrics: Metrics, survey: Survey) -> Document:
     if mean:
         note = f"Unweighted mean over models: {mean}. {note}"
     by_model = Table(["Model", _FAILED, *wording.SIGNATURES.values()], rows, "By model", note)
-    return _document(
-        "Failures", models, survey, causes, [by_model] if len(models) > 1 else [], _review(survey)
-    )
+    tables = [by_model] if len(models) > 1 else []
+    return _document("Failures", models, survey, causes, tables, [*short, *_review(survey)])
 
 
 def model_failures(name: str, metrics: Metrics, survey: Survey) -> Document:
+    if SHORT_NIGHT in metrics.models[name].labels:
+        return Document(f"Failures of {name}", _short_nights([name], metrics, survey))
     models, causes = {name: metrics.models[name]}, survey.models[name].causes
     return _document(f"Failures of {name}", models, survey, causes, [], [])
+
+
+def _short_nights(names: list[str], metrics: Metrics, survey: Survey) -> list[Section]:
+    """They leave out the tasks that always fail, so shares of their failures would mislead."""
+    models = {name: metrics.models[name] for name in names}
+    rows: list[Row] = [
+        [Cell(name, link=links.tasks(model=name)), _failed(model)] for name, model in models.items()
+    ]
+    text = Text(f"{wording.LABELS[SHORT_NIGHT]} A model's name leads to its trials.")
+    section = Section("Short nights", [text, Table(["Model", _FAILED], rows)])
+    return [section, *_troubles(models, survey)] if rows else []
 
 
 def _document(
@@ -56,7 +71,7 @@ def _document(
     troubles = _troubles(models, survey)
     if not causes.failed:
         nothing = Notice("No graded trial failed, so there is nothing to break down.")
-        return Document(title, [Section("", [nothing]), *troubles], subtitle)
+        return Document(title, [*review, Section("", [nothing]), *troubles], subtitle)
     signatures = Text("Each failed trial has one signature: the first of these that fits.")
     effects = Text("Failed trials with at least one such difference. A trial can have several.")
     weak = Text("Failed trials that a grader reading only the transcript would have passed.")

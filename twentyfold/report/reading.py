@@ -18,8 +18,10 @@ def read_outcomes(
 ) -> tuple[list[Verdict | ErrorLine], dict[str, TaskOutcomes]]:
     """A model's verdicts and errors, and the same by task."""
     lines: list[Verdict | ErrorLine] = [*files.verdicts(), *files.errors()]
-    stop, place = pins.stop_on_failure, str(files.folder)
-    return lines, tally(pins.tasks, pins.repeats, lines, stop_on_failure=stop, place=place)
+    stop, place, sample = pins.stop_on_failure, files.folder, pins.sample.get(files.folder.name)
+    return lines, tally(
+        pins.tasks, pins.repeats, lines, stop_on_failure=stop, sample=sample, place=str(place)
+    )
 
 
 def with_tools(messages: Iterable[Message]) -> Iterator[tuple[str | None, Message]]:

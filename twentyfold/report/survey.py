@@ -156,6 +156,8 @@ class Survey:
 
 def _standing(outcomes: TaskOutcomes) -> str:
     """A task is `open` while trials without a verdict could still change the answer."""
+    if outcomes.sampled is not None:
+        return "open"
     if outcomes.dependable:
         return "always"
     if outcomes.dependable is False and outcomes.passed:

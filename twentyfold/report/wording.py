@@ -3,7 +3,7 @@
 import json
 import re
 
-from twentyfold.metrics import Metrics, ModelMetrics
+from twentyfold.metrics import SHORT_NIGHT, Metrics, ModelMetrics
 from twentyfold.report import numbers
 from twentyfold.report.blocks import Column, Notice
 from twentyfold.schema import Json
@@ -51,6 +51,8 @@ LABELS = {
     "imported": "The trials were run by another harness and taken in from its results file.",
     "served": "The agent ran elsewhere and reached the tasks through the server.",
     "stop-on-failure": "A task stopped at its first failure. pass@1 is from first trials.",
+    SHORT_NIGHT: "Only tasks that can show a drop were run, and only until the gate had its "
+    "answer. That would bias any rate, so none is given.",
     "incomplete": "Some trials ended in an operational error or have not run.",
 }
 ENDS = {
@@ -129,9 +131,10 @@ def ranked(metrics: Metrics) -> dict[str, ModelMetrics]:
 
 def size(metrics: Metrics) -> str:
     tasks = max((model.tasks for model in metrics.models.values()), default=0)
+    most = "up to " if SHORT_NIGHT in labelled_models(metrics) else ""
     return (
         f"{numbers.counted(len(metrics.models), 'model')}, {numbers.counted(tasks, 'task')}, "
-        f"{numbers.counted(repeats(metrics), 'trial')} each"
+        f"{most}{numbers.counted(repeats(metrics), 'trial')} each"
     )
 
 
@@ -169,7 +172,9 @@ def _model_notices(model: ModelMetrics) -> list[Notice]:
         warnings.append(f"{numbers.counted(model.not_run, 'trial')} not run yet.")
     warnings += model.warnings
     notes = list(model.cost_notes)
-    if model.trials_saved:
+    if SHORT_NIGHT in model.labels:
+        warnings.append("This was a short night, which has no pass rates.")
+    elif model.trials_saved:
         notes.append(f"stopping on failure saved {numbers.counted(model.trials_saved, 'trial')}.")
     together = [Notice(" ".join(warnings), "warning")] if warnings else []
     return [*together, *map(Notice, notes)]

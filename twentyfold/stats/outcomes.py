@@ -7,6 +7,7 @@ from typing import get_args
 
 from twentyfold.errors import BadInput
 from twentyfold.metrics import PassRates
+from twentyfold.pins import Pins
 from twentyfold.stats import rates
 from twentyfold.stats.intervals import pass_at_1_interval
 from twentyfold.stats.rates import Count
@@ -25,6 +26,8 @@ class TaskOutcomes:
     signatures: Counter[str] = field(default_factory=Counter)
     effects: Counter[str] = field(default_factory=Counter)
     weak_graders: Counter[str] = field(default_factory=Counter)
+    sampled: int | None = None
+    """On a short night, the repeats that were asked for: 0 for a task that was not chosen."""
 
     @property
     def passed(self) -> int:
@@ -46,7 +49,8 @@ class TaskOutcomes:
         """Trials still owed that have not been attempted."""
         if self.stop_on_failure and self.dependable is False:
             return int(0 not in self.trials)
-        return self.repeats - len(self.trials)
+        wanted = self.repeats if self.sampled is None else self.sampled
+        return wanted - sum(repeat < wanted for repeat in self.trials)
 
     @property
     def saved(self) -> int:
@@ -61,6 +65,8 @@ class TaskOutcomes:
     @property
     def sample_size(self) -> int:
         """The repeats that estimate the pass rate. Those that run only after a pass do not."""
+        if self.sampled is not None:
+            return self.sampled
         return 1 if self.stop_on_failure else self.repeats
 
     @property
@@ -83,16 +89,30 @@ class TaskOutcomes:
             self.weak_graders.update(set(line.weak_graders))
 
 
+def tasks_of(pins: Pins, model: str) -> dict[str, TaskOutcomes]:
+    """What a model owes in a result, with no trial counted yet."""
+    return tally(
+        pins.tasks,
+        pins.repeats,
+        (),
+        stop_on_failure=pins.stop_on_failure,
+        sample=pins.sample.get(model),
+    )
+
+
 def tally(
     tasks: Mapping[str, str],
     repeats: int,
     lines: Iterable[Verdict | ErrorLine],
     *,
     stop_on_failure: bool = False,
+    sample: Mapping[str, int] | None = None,
     place: str = "results",
 ) -> dict[str, TaskOutcomes]:
     """Sort a model's verdicts and errors under `tasks` (id -> domain)."""
     table = {task: TaskOutcomes(domain, repeats, stop_on_failure) for task, domain in tasks.items()}
+    for task in table if sample is not None else ():
+        table[task].sampled = (sample or {}).get(task, 0)
     for line in lines:
         outcomes = table.get(line.task)
         if outcomes is None or not 0 <= line.repeat < repeats:
@@ -117,9 +137,10 @@ def by_domain(tasks: Iterable[TaskOutcomes]) -> dict[str, list[TaskOutcomes]]:
 
 
 def summarise(tasks: Collection[TaskOutcomes], repeats: int) -> PassRates:
-    """Figures at k = `repeats` are withheld while any trial has not been attempted."""
-    attempted = [task.attempted for task in tasks]
-    signatures: Counter[str] = sum((task.signatures for task in tasks), Counter())
+    """Figures at k = `repeats` are withheld while any trial has not been attempted.
+
+    A short night has only counts, since it chose its tasks by how they had done before.
+    """
     summary = PassRates(
         tasks=len(tasks),
         repeats=repeats,
@@ -127,13 +148,17 @@ def summarise(tasks: Collection[TaskOutcomes], repeats: int) -> PassRates:
         passed=sum(task.passed for task in tasks),
         errors=sum(task.errors for task in tasks),
         not_run=sum(task.not_run for task in tasks),
-        pass_at_1=rates.pass_at_1(attempted),
-        pass_at_1_interval=pass_at_1_interval(attempted),
-        pass_at_1_graded=rates.pass_at_1([task.graded for task in tasks]),
-        pass_at_k=rates.pass_at_k(attempted, repeats),
-        pass_hat_k_plug_in=rates.pass_hat_k_plug_in(attempted, repeats),
-        signatures={name: signatures[name] for name in get_args(Signature)},
     )
+    if _is_sample(tasks):
+        return summary
+    attempted = [task.attempted for task in tasks]
+    signatures: Counter[str] = sum((task.signatures for task in tasks), Counter())
+    summary.pass_at_1 = rates.pass_at_1(attempted)
+    summary.pass_at_1_interval = pass_at_1_interval(attempted)
+    summary.pass_at_1_graded = rates.pass_at_1([task.graded for task in tasks])
+    summary.pass_at_k = rates.pass_at_k(attempted, repeats)
+    summary.pass_hat_k_plug_in = rates.pass_hat_k_plug_in(attempted, repeats)
+    summary.signatures = {name: signatures[name] for name in get_args(Signature)}
     if tasks and not summary.not_run:
         summary.observed_k_of_k = sum(task.dependable is True for task in tasks)
         # At k = n, C(c,k)/C(n,k) is 1 for a task that always passed and 0 for any other.
@@ -145,4 +170,8 @@ def summarise(tasks: Collection[TaskOutcomes], repeats: int) -> PassRates:
 
 def curve_of(tasks: Collection[TaskOutcomes]) -> list[rates.CurvePoint]:
     """The per-k curve as far as the trials support it: k = 1 alone after `stop_on_failure`."""
-    return rates.curve([task.attempted for task in tasks])
+    return [] if _is_sample(tasks) else rates.curve([task.attempted for task in tasks])
+
+
+def _is_sample(tasks: Iterable[TaskOutcomes]) -> bool:
+    return any(task.sampled is not None for task in tasks)
