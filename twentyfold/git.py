@@ -63,6 +63,14 @@ class Git:
         """Tag HEAD. Git refuses if the tag exists."""
         self.run("tag", "-a", "--cleanup=verbatim", "-F-", name, text=message, env=self._identity())
 
+    def merge(self, ref: str) -> None:
+        """Merge into HEAD, or raise and leave it as it was."""
+        try:
+            self.run("merge", "--quiet", "--no-edit", "--ff", ref, env=self._identity())
+        except BadInput:
+            self.ask("merge", "--abort")
+            raise
+
     def _identity(self) -> Mapping[str, str]:
         """A name to sign with where none is configured, as on most CI machines."""
         known = self.ask("var", "GIT_COMMITTER_IDENT") and self.ask("var", "GIT_AUTHOR_IDENT")

@@ -104,6 +104,8 @@ class Task:
     domain: str
     fingerprint: str
     """A hash of all that shapes a trial (texts, rows, tools, clock) and nothing that grades it."""
+    grading: str = ""
+    """A hash of what else grades it than `reference` and `rubrics`, to tell that it was edited."""
     opening: str = ""
     user_context: str = ""
     facts: tuple[Fact, ...] = ()

@@ -62,6 +62,7 @@ class NativeTask:
             id=task_id,
             domain=domain.outline.name,
             fingerprint=digest([domain.fingerprint, AGENT_PROMPT, clock, backend, own]),
+            grading=digest([str(document.data), str(domain.outline.document.data)]),
             opening=file.opening,
             user_context=user.goal.strip(),
             facts=tuple(Fact(fact.topic, fact.answer, tuple(fact.cues)) for fact in user.facts),

@@ -77,6 +77,17 @@ class DatasetCase:
     """None in the YAML form, where the module is the test."""
     sources: tuple[str | dict[str, Json], ...]
 
+    @property
+    def test_source(self) -> list[str]:
+        """Its statements, less the YAML in a docstring, which `config` covers."""
+        test = [node for node in self.module.body if getattr(node, "name", "") == self.function]
+        body = test[-1].body if test and isinstance(test[-1], ast.FunctionDef) else self.module.body
+        return [
+            ast.unparse(node)
+            for node in body
+            if not (isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant))
+        ]
+
     @cached_property
     def config(self) -> CaseConfig:
         merged: dict[str, Json] = {}

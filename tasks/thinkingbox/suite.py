@@ -112,6 +112,7 @@ class ThinkingBoxSuite:
             id=case.id,
             domain=config.scenario,
             fingerprint=digest([shared, config.model_dump(exclude_defaults=True), search]),
+            grading=digest(case.test_source),
             opening=config.query,
             user_context=config.user_context or "",
             reference=tuple(Call(step["tool"], step.get("parameters") or {}) for step in steps),
