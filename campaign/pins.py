@@ -26,6 +26,7 @@ def take_pins(plan: Plan) -> Pins:
         protocol=plan.protocol.pin(plan.agents),
         data=DataPin(**identity.model_dump(), bundle_hash=digest(identity.files)),
         tasks={task.id: task.domain for task in plan.suite.tasks},
+        sample=plan.sample,
         prompts={"user": digest(plan.user_prompt), "judge": digest(plan.judge_prompt)},
         models={name: agent.shaping() for name, agent in plan.agents.items()},
         user=plan.user.shaping() if plan.user else None,

@@ -1,5 +1,6 @@
 """A campaign as params.yaml describes it: its suite, prompts, rates, and the key of every trial."""
 
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
@@ -9,9 +10,12 @@ from twentyfold.campaign.params import AgentSettings, Params, ScriptedAgent
 from twentyfold.campaign.protocols import OwnProtocol, protocol_of
 from twentyfold.campaign.suites import load_suite
 from twentyfold.llm.settings import ModelSettings
+from twentyfold.pins import Pins
 from twentyfold.pricing.card import Priced, RateCard, build_card
 from twentyfold.schema import Json, digest
+from twentyfold.store.files import read_json
 from twentyfold.store.journal import Journal, TrialKey
+from twentyfold.store.results import Results
 from twentyfold.suite import Suite, Task
 from twentyfold.trial.dispatch import owed
 from twentyfold.trial.episode import RULES_VERSION
@@ -67,6 +71,17 @@ class Plan:
             judge=priced(self.judge, "judge") if self.judge else None,
         )
 
+    @cached_property
+    def sample(self) -> dict[str, dict[str, int]]:
+        """The repeats of each task that a short night's rounds pinned for this campaign."""
+        with suppress(BadInput):
+            pins = read_json(Results(self.root / "results").pins_path, Pins)
+            if pins.campaign == self.params.campaign:
+                return {
+                    model: tasks for model, tasks in pins.sample.items() if model in self.agents
+                }
+        return {}
+
     def is_scripted(self, model: str) -> bool:
         return isinstance(self.agents[model], ScriptedAgent)
 
@@ -105,4 +120,6 @@ class Plan:
         done = journal.done(trial_key.fingerprint for _, trial_key in work)
         repeats, stop = self.params.repeats, self.params.stop_on_failure
         every = {task.id: owed(done[key.fingerprint], repeats, stop) for task, key in work}
+        if (sample := self.sample.get(model)) is not None:
+            every = {t: [r for r in left if r < sample.get(t, 0)] for t, left in every.items()}
         return {task: left for task, left in every.items() if left}

@@ -11,17 +11,27 @@ from twentyfold.report.text import note
 
 def nightly(
     once: Annotated[bool, typer.Option("--once", help="Run one night now, and exit.")] = False,
+    full: Annotated[
+        bool, typer.Option("--full", help="Run one night now, with every trial of every model.")
+    ] = False,
     work_pool: Annotated[
         str | None,
         typer.Option(metavar="NAME", help="Put the schedule on this Prefect work pool, and exit."),
     ] = None,
+    from_git: Annotated[
+        bool, typer.Option("--from-git", help="Have the pool clone the workspace for each night.")
+    ] = False,
     as_json: AsJson = False,
 ) -> None:
     """Serve the nightly schedule: run, publish, and check for regressions."""
     from twentyfold.errors import BadInput
 
+    once = once or full
     if once and work_pool:
-        raise BadInput("--once runs a night here and --work-pool runs none. Choose one.")
+        flag = "--full" if full else "--once"
+        raise BadInput(f"{flag} runs a night here and --work-pool runs none. Choose one.")
+    if from_git and not work_pool:
+        raise BadInput("--from-git is for a work pool. Add --work-pool NAME.")
     if as_json and not (once or work_pool):
         raise BadInput("--json needs --once or --work-pool, since serving has no end to report.")
     from twentyfold.campaign.nightly.summary import document
@@ -29,14 +39,14 @@ def nightly(
     from twentyfold.report.document import print_document
 
     if work_pool:
-        name = nightly_schedule.deploy(Path.cwd(), work_pool)
+        name = nightly_schedule.deploy(Path.cwd(), work_pool, from_git=from_git)
         if as_json:
             print_json({"deployment": name, "work_pool": work_pool})
         else:
             print(f"Deployed {name}.")
     elif once:
         with reserved_stdout():
-            night = nightly_schedule.run_once(Path.cwd())
+            night = nightly_schedule.run_once(Path.cwd(), full=full)
         if as_json:
             print_json(night)
         else:

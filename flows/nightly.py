@@ -5,12 +5,15 @@ import os
 import signal
 import sys
 import threading
-from contextlib import ExitStack
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+from uuid import UUID
 
-from prefect import flow
+from prefect import flow, get_client, runtime
 from prefect.artifacts import create_markdown_artifact
-from prefect.states import Cancelled, Completed, Failed, State
+from prefect.client.schemas.filters import FlowRunFilter
+from prefect.states import Cancelled, Completed, Crashed, Failed, State
 
 from twentyfold.campaign.nightly.night import run_night
 from twentyfold.campaign.nightly.record import Night
@@ -25,16 +28,25 @@ NAME = "twentyfold-nightly"
 
 
 @flow(name=NAME)
-def nightly(workspace: str) -> State:
+def nightly(workspace: str, full: bool = False, resume_only: bool = False) -> State:
     """Run, gate and publish one night of the campaign in a workspace."""
     _end_with_the_runner()
+    root = Path(workspace).absolute()
+    if not root.is_dir():
+        return _told(
+            Failed(
+                message=f"This night could not start: this worker cannot see {root}. "
+                "Mount it there, or deploy with `twentyfold nightly --work-pool NAME --from-git`."
+            )
+        )
     with ExitStack() as stack:
         try:
-            stack.enter_context(Workspace(Path(workspace)).locked())
+            stack.enter_context(Workspace(root).locked())
         except BadInput as busy:
             return _told(Cancelled(message=f"This night is skipped: {busy}"))
         try:
-            night = run_night(Path(workspace), run_campaign)
+            with _as_the_only_run(root):
+                night = run_night(root, run_campaign, full=full, resume_only=resume_only)
         except TwentyfoldError as error:
             return _told(Failed(message=f"This night could not start: {error}"))
     state = _conclude(night)
@@ -42,13 +54,14 @@ def nightly(workspace: str) -> State:
     return state
 
 
-def night_now(root: Path) -> Night:
+def night_now(root: Path, *, full: bool = False) -> Night:
     """The same flow in this process, for a caller that holds the lock and wants the findings."""
     nights = []
 
     @flow(name=NAME)
     def once() -> State:
-        nights.append(run_night(root, run_campaign))
+        with _as_the_only_run(root):
+            nights.append(run_night(root, run_campaign, full=full))
         return _conclude(nights[0])
 
     state = once(return_state=True)
@@ -57,9 +70,25 @@ def night_now(root: Path) -> Night:
     return nights[0]
 
 
+@contextmanager
+def _as_the_only_run(root: Path) -> Iterator[None]:
+    """We hold the lock, so a run that left its id behind was killed, and Prefect never heard."""
+    path = Workspace(root).state / "nightly-flow-run"
+    with suppress(OSError, ValueError), get_client(sync_client=True) as client:
+        killed = UUID(path.read_text())
+        for key in ("parent_flow_run_id", "id"):
+            running = {key: {"any_": [killed]}, "state": {"type": {"any_": ["RUNNING"]}}}
+            for run in client.read_flow_runs(flow_run_filter=FlowRunFilter.model_validate(running)):
+                crashed: State = Crashed(message="Its process was killed. A later night went on.")
+                client.set_flow_run_state(run.id, crashed, force=True)
+    path.write_text(str(runtime.flow_run.id))
+    yield
+    path.unlink()
+
+
 def _conclude(night: Night) -> State:
     create_markdown_artifact(markdown(document(night)), key=NAME, description=night.campaign)
-    return (Completed if night.status == "ok" else Failed)(message=headline(night))
+    return (Failed if night.exit_status else Completed)(message=headline(night))
 
 
 def _told(state: State) -> State:

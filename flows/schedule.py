@@ -3,33 +3,42 @@
 import asyncio
 import os
 from collections.abc import Callable
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
 from twentyfold.campaign.nightly.night import checked_params
 from twentyfold.campaign.nightly.record import Night
+from twentyfold.campaign.nightly.remote import GitRemote
 from twentyfold.campaign.nightly.settings import NightlySettings
 from twentyfold.campaign.nightly.state import NightlyState
+from twentyfold.campaign.nightly.webhook import posting_failure
 from twentyfold.campaign.workspace import Workspace
 from twentyfold.errors import BadInput
 from twentyfold.flows.server import Server, prefect_server
+from twentyfold.git import Git
 from twentyfold.schema import digest
 
 # A night's process starts as `python -c` or `-m`, which would put its folder first on sys.path.
 _SAFE_PATH = {"PYTHONSAFEPATH": "1"}
 
 
-def run_once(root: Path) -> Night:
-    checked_params(root)
-    with Workspace(root).locked(), prefect_server(root):
+def run_once(root: Path, *, full: bool = False) -> Night:
+    with ExitStack() as stack:
+        with posting_failure(root):
+            checked_params(root)
+            stack.enter_context(Workspace(root).locked())
+            stack.enter_context(prefect_server(root))
         from twentyfold.flows.nightly import night_now
 
-        return night_now(root)
+        return night_now(root, full=full)
 
 
 def serve(root: Path, tell: Callable[[str], None]) -> None:
     """Serve the schedule until SIGINT or SIGTERM. Each night runs in a process of its own."""
-    settings = checked_params(root).nightly
+    with posting_failure(root):  # A service manager may be all that reads our output.
+        settings = checked_params(root).nightly
     os.environ.update(_SAFE_PATH)
     with Server(root, scheduler=True) as server:
         from prefect import get_client
@@ -46,36 +55,66 @@ def serve(root: Path, tell: Callable[[str], None]) -> None:
         if unfinished := NightlyState.of(Workspace(root)).unfinished:
             tell(f"Resuming {unfinished}.")
             with get_client(sync_client=True) as client:
-                client.create_flow_run_from_deployment(deployment)
+                client.create_flow_run_from_deployment(deployment, parameters={"resume_only": True})
         asyncio.run(runner.start())
 
 
-def deploy(root: Path, work_pool: str) -> str:
+def deploy(root: Path, work_pool: str, *, from_git: bool = False) -> str:
     """Put the schedule on a work pool, and return the deployment's name."""
     settings = checked_params(root).nightly
     if not os.environ.get("PREFECT_API_URL"):
         raise BadInput("--work-pool needs the pool's server. Set PREFECT_API_URL.")
+    clone = _clone_step(root, settings) if from_git else None
     with prefect_server(root):
         from prefect import get_client
+        from prefect.client.schemas.actions import DeploymentUpdate
         from prefect.exceptions import ObjectNotFound
 
         from twentyfold.flows.nightly import nightly
 
         try:
             with get_client(sync_client=True) as client:
-                client.read_work_pool(work_pool)
+                kind = client.read_work_pool(work_pool).type
         except ObjectNotFound:
             raise BadInput(
                 f"--work-pool: there is no pool {work_pool}. "
                 f"Make it with `prefect work-pool create --type process {work_pool}`."
             ) from None
+        if kind != "process" and not clone:
+            raise BadInput(
+                f"--work-pool: {work_pool} is a {kind} pool, whose runs cannot see {root}. "
+                "Add --from-git so that each night clones it, or use a process pool."
+            )
+        options = _deployment(root, settings)
+        if clone:
+            options["parameters"]["workspace"] = Git(root).text("rev-parse", "--show-prefix") or "."
         deployment: Any = nightly.to_deployment(
-            work_pool_name=work_pool,
-            job_variables={"env": _SAFE_PATH},
-            **_deployment(root, settings),
+            work_pool_name=work_pool, job_variables={"env": _SAFE_PATH}, **options
         )
-        deployment.apply()
+        applied = deployment.apply()
+        if clone:
+            with get_client(sync_client=True) as client:
+                client.update_deployment(applied, DeploymentUpdate(pull_steps=[clone]))
     return f"{nightly.name}/{deployment.name}"
+
+
+def _clone_step(root: Path, settings: NightlySettings) -> dict[str, Any]:
+    remote = GitRemote(root, settings)
+    if not settings.push:
+        raise BadInput(
+            "--from-git: each night's clone is thrown away, and its result with it. "
+            "Set `nightly.push: true` in params.yaml, and push that."
+        )
+    url = urlsplit(remote.url or "")
+    if url.password or (url.username and url.scheme != "ssh"):
+        raise BadInput(
+            f"--from-git: the URL of {remote.name} holds credentials, which Prefect would store. "
+            "Take them out, and give the worker a git credential helper or an SSH key."
+        )
+    if remote.branch is None:
+        raise BadInput("--from-git: no branch is checked out. Check out the one that nights use.")
+    source = {"repository": remote.url, "branch": remote.branch}
+    return {"prefect.deployments.steps.git_clone": source}
 
 
 def _deployment(root: Path, settings: NightlySettings) -> dict[str, Any]:

@@ -2,7 +2,6 @@
 
 from twentyfold.schema import Record
 
-
 SHORT_NIGHT = "short night"
 """The label of a model that ran only some trials of the tasks that can show a drop."""
 

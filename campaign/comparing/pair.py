@@ -151,7 +151,9 @@ def pin_changes(a: Side, b: Side) -> list[PinChange]:
 
 
 def _pins_of(side: Side) -> Iterator[tuple[str, Json]]:
-    pins = side.pins.model_dump(mode="json", exclude={"campaign", "format", "models", "tasks"})
+    pins = side.pins.model_dump(
+        mode="json", exclude={"campaign", "format", "models", "tasks", "sample"}
+    )
     del pins["framework"]["files"]
     pins |= {"agent": side.pins.models[side.model], "tasks": len(side.tasks)}
     yield from _flat("", pins | {"answered_by": side.metrics.answered_by})

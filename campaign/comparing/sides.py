@@ -28,7 +28,13 @@ class Side:
 def sides_in(results: Results, label: str, only: Iterable[str] | None = None) -> dict[str, Side]:
     pins, models = read_json(results.pins_path, Pins), results.metrics().models
     sides = {}
-    for name in models if only is None else only:
+    whole = [name for name in models if name not in pins.sample]
+    for name in (whole or models) if only is None else only:
+        if name in pins.sample:
+            raise BadInput(
+                f"{label or 'This result'} is a short night for {name}, whose choice of tasks "
+                "would bias a comparison. Its tag's message has its checks. Use a full night."
+            )
         if name not in models:
             raise BadInput(f"{label} has no model {name}. Use one of: {', '.join(models)}.")
         tasks = outcomes_of(results, pins, name)

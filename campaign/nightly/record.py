@@ -5,7 +5,7 @@ from typing import Literal, TypeAlias
 
 from twentyfold.schema import Record
 
-Status: TypeAlias = Literal["ok", "regression", "outage", "budget", "failed"]
+Status: TypeAlias = Literal["ok", "inconclusive", "regression", "outage", "budget", "failed"]
 
 
 class GateCheck(Record):
@@ -17,12 +17,41 @@ class GateCheck(Record):
     tasks: int
     before: float | None
     after: float | None
-    """Both are pass rates among graded trials."""
+    """Both are pass rates among graded trials. A short night has none: it chose its tasks."""
     p_value: float
     regressed: bool
     worst_tasks: list[str] = []
     """The tasks whose pass rate fell most."""
     changed_pins: list[str] = []
+    edited_tasks: list[str] = []
+    """Left out, since they are no longer what the earlier result ran."""
+    visible_drop: float | None = None
+    """On a full night, the smallest drop that a check of this size sees about half the time."""
+    change: float | None = None
+    interval: tuple[float, float] | None = None
+    """On a short night, the change in pass@1 and its 90% interval."""
+    nights: int = 1
+    """More than one when the trials of several short nights were taken together."""
+
+
+class ShortNight(Record):
+    """How one model's rounds ended."""
+
+    finding: Literal["drop", "ruled out", "undecided", "interrupted"]
+    detect_drop: float
+    rounds: int
+    trials: int
+    trials_saved: int
+    saved_usd: float | None = None
+    """What the reference night cost for this model, less what tonight did."""
+
+
+class News(Record):
+    """Something other than a pass rate that people should hear of, once."""
+
+    kind: Literal["answered by", "price", "cost per trial", "error rate", "tasks", "earlier night"]
+    model: str | None = None
+    text: str
 
 
 class ModelNight(Record):
@@ -32,6 +61,11 @@ class ModelNight(Record):
     complete: bool
     labels: list[str] = []
     warnings: list[str] = []
+    causes: list[str] = []
+    """Each kind of error that remains, with its first message."""
+    cannot_tell: str | None = None
+    """Why the absence of a regression says little."""
+    short: ShortNight | None = None
 
 
 class Night(Record):
@@ -47,6 +81,9 @@ class Night(Record):
     checks: list[GateCheck] = []
     problems: list[str] = []
     """What kept the night from running, comparing or publishing in full."""
+    passed_over: list[str] = []
+    """Why earlier nights could not be read. The nearest that can be read stand in for them."""
+    news: list[News] = []
 
     @property
     def regressed(self) -> list[str]:
@@ -62,3 +99,5 @@ class Night(Record):
             self.status, self.exit_status = "outage" if outage else "budget", 3
         elif self.problems:
             self.status, self.exit_status = "failed", 3
+        elif any(model.cannot_tell for model in self.models.values()):
+            self.status = "inconclusive"

@@ -1,98 +1,177 @@
 """Check a night's models against their last good night and their baseline."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from fractions import Fraction
-from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, TypeAlias
 
-from twentyfold.campaign.comparing.pair import common_tasks, pin_changes, rate_change
-from twentyfold.campaign.comparing.sides import Side, sides_in, sides_of_tag
-from twentyfold.campaign.nightly.record import GateCheck, Night
-from twentyfold.campaign.nightly.settings import NightlySettings
-from twentyfold.campaign.publishing import published
-from twentyfold.campaign.publishing.published import PublishedTag
-from twentyfold.errors import TwentyfoldError
-from twentyfold.stats.regression_test import cautious_pairs, gate
-from twentyfold.store.results import Results
+from twentyfold.campaign.comparing.pair import pin_changes, rate_change
+from twentyfold.campaign.comparing.sides import Side
+from twentyfold.campaign.nightly.evidence import Result
+from twentyfold.campaign.nightly.history import History
+from twentyfold.campaign.nightly.record import GateCheck, Night, ShortNight
+from twentyfold.campaign.nightly.short import ShortPlan, outcomes_array, reference_of
+from twentyfold.report import numbers
+from twentyfold.stats import sequential
+from twentyfold.stats.regression_test import FALSE_ALARM_RATE, cautious_pairs, gate, visible_drop
+from twentyfold.stats.sequential import Outcomes
 
+Role: TypeAlias = Literal["last good night", "baseline"]
 _WORST_SHOWN = 5
+_MORE = "Raise `repeats` or add tasks"
 
 
-class _Reference(NamedTuple):
-    role: Literal["last good night", "baseline"]
-    ref: str
+class _Pairing(NamedTuple):
+    """A model in an earlier result and tonight, on the tasks that are compared."""
 
+    role: Role
+    before: Side
+    after: Side
+    edited: list[str]
 
-def check_night(
-    workspace: Path, settings: NightlySettings, earlier: Sequence[PublishedTag], night: Night
-) -> None:
-    """Add the checks of the working results to `night`, or the reasons some could not be made."""
-    if settings.baseline:
-        # Moving the baseline to a later night accepts that night's level.
-        commit = published.resolve(workspace, settings.baseline)
-        start = max((i + 1 for i, tag in enumerate(earlier) if tag.commit == commit), default=0)
-        earlier = earlier[start:]
-    loaded: dict[str, dict[str, Side]] = {}
-    found: list[tuple[_Reference, Side, Side]] = []
-    for name, tonight in sides_in(Results(workspace / "results"), night.campaign).items():
-        for reference in _references(name, earlier, settings.baseline):
-            if reference.ref not in loaded:
-                loaded[reference.ref] = _load(workspace, reference.ref, night)
-            before = loaded[reference.ref].get(name)
-            if before and common_tasks(before, tonight):
-                found.append((reference, before, tonight))
-            elif loaded[reference.ref]:
-                night.models[name].warnings.append(f"{reference.ref} has no trials to compare.")
-    checks = gate([cautious_pairs(before.tasks, after.tasks) for _, before, after in found])
-    for (reference, before, after), check in zip(found, checks, strict=True):
-        change = rate_change(before, after, common_tasks(before, after))
-        night.checks.append(
-            GateCheck(
-                model=after.model,
-                against=reference.ref,
-                role=reference.role,
-                tasks=change.tasks,
-                before=change.a,
-                after=change.b,
-                p_value=check.p_value,
-                regressed=check.regressed,
-                worst_tasks=_worst_tasks(before, after) if check.regressed else [],
-                changed_pins=[pin.pin for pin in pin_changes(before, after)][:_WORST_SHOWN],
-            )
+    def check(self, p_value: float, regressed: bool) -> GateCheck:
+        return GateCheck(
+            model=self.after.model,
+            against=self.before.label,
+            role=self.role,
+            tasks=len(self.after.tasks),
+            before=None,
+            after=None,
+            p_value=p_value,
+            regressed=regressed,
+            worst_tasks=_worst_tasks(self.before, self.after) if regressed else [],
+            changed_pins=[pin.pin for pin in pin_changes(self.before, self.after)][:_WORST_SHOWN],
+            edited_tasks=self.edited,
         )
 
 
-def _references(
-    model: str, earlier: Sequence[PublishedTag], baseline: str | None
-) -> Iterator[_Reference]:
-    sound = [
-        (tag.name, tag.night.models[model])
-        for tag in earlier
-        if tag.night and model in tag.night.models and model not in tag.regressions
-    ]
-    # A model that never gets through a night without an error must still be watched.
-    good = [name for name, result in sound if result.complete] or [
-        name for name, result in sound if result.pass_at_1_graded is not None
-    ]
-    if good:
-        yield _Reference("last good night", good[-1])
-    if baseline:
-        yield _Reference("baseline", baseline)
-    elif len(good) > 1:
-        yield _Reference("baseline", good[0])
+def check_night(
+    history: History, tonight: Result, plans: Mapping[str, ShortPlan], night: Night
+) -> None:
+    """Add the checks to `night`, or the reasons why some could not be made.
+
+    Every model has the same part of the false-alarm rate, whether its night is short or full.
+    """
+    for model, found in night.models.items():
+        if model in plans:
+            _check_short(history, tonight, plans[model], night)
+        else:
+            _check_full(history, tonight, model, night)
+        if history.has_run(model) and not any(check.model == model for check in night.checks):
+            found.cannot_tell = "no earlier night can be compared with this one, so it starts anew."
+    chosen = {history.settings.baseline_of(model) for model in night.models}
+    for ref, why in history.unreadable.items():
+        if ref in chosen:
+            night.problems.append(f"Could not compare with {why}")
+        else:
+            night.passed_over.append(why)
 
 
-def _load(workspace: Path, ref: str, night: Night) -> dict[str, Side]:
-    try:
-        return sides_of_tag(workspace, ref)
-    except TwentyfoldError as error:
-        night.problems.append(f"Could not compare with {error}")
-        return {}
+def _pairing(
+    history: History, role: Role, before: Result, tonight: Result, model: str, tasks: Sequence[str]
+) -> _Pairing:
+    old, new = (
+        replace(side, tasks={task: side.tasks[task] for task in tasks})
+        for side in (before.side(model), tonight.side(model))
+    )
+    return _Pairing(role, old, new, history.suite.edited_since(before))
+
+
+def _references(history: History, model: str) -> Iterator[tuple[Role, Result]]:
+    last, baseline = history.last_good(model), history.baseline(model)
+    is_one = last and baseline and last.commit == baseline.commit
+    is_set = baseline and baseline.ref == history.settings.baseline_of(model)
+    if last and not (is_one and is_set):
+        yield "last good night", last
+    if baseline and (is_set or not is_one):
+        yield "baseline", baseline
+
+
+def _check_full(history: History, tonight: Result, model: str, night: Night) -> None:
+    pairings = []
+    for role, before in _references(history, model):
+        if tasks := history.suite.shared_with(before):
+            pairings.append(_pairing(history, role, before, tonight, model, tasks))
+        else:
+            night.models[model].warnings.append(f"{before.ref} has no trials to compare.")
+    rate = FALSE_ALARM_RATE / len(night.models)
+    counts = [cautious_pairs(pairing.before.tasks, pairing.after.tasks) for pairing in pairings]
+    checks = []
+    for pairing, pairs, test in zip(pairings, counts, gate(counts, rate), strict=True):
+        check = pairing.check(*test)
+        change = rate_change(pairing.before, pairing.after, list(pairing.after.tasks))
+        check.tasks, check.before, check.after = change.tasks, change.a, change.b
+        check.visible_drop = visible_drop(pairs, rate / len(counts))
+        checks.append(check)
+    if checks and all(check.visible_drop is None and not check.regressed for check in checks):
+        night.models[
+            model
+        ].cannot_tell = f"too few trials to tell: not even a fall to 0% would show. {_MORE}."
+    night.checks += checks
+
+
+def _check_short(history: History, tonight: Result, plan: ShortPlan, night: Night) -> None:
+    model, design = plan.model, plan.design
+    outcomes = _rounds(tonight, model, plan.tasks)
+    finding = design.decide(plan.reference, outcomes) or "interrupted"
+    pairing = _pairing(history, "last good night", plan.against, tonight, model, plan.tasks)
+    check = pairing.check(sequential.p_value(plan.reference, outcomes), finding == "drop")
+    change = design.change(plan.reference, outcomes)
+    check.interval = change.low, change.high
+    check.change = None if finding == "interrupted" else change.estimate
+    night.checks.append(check)
+    figures, found = tonight.metrics.models[model], night.models[model]
+    then, now = plan.against.metrics.models[model].bill_usd, figures.bill_usd
+    found.short = ShortNight(
+        finding=finding,
+        detect_drop=design.drop,
+        rounds=sequential.looks(design.repeats).index(len(outcomes)) + 1,
+        trials=figures.trials,
+        trials_saved=figures.trials_saved or 0,
+        saved_usd=None if then is None or now is None else round(max(0.0, then - now), 9),
+    )
+    size = f"a drop of {numbers.points(design.drop).lstrip('+')}"
+    if finding == "undecided":
+        found.cannot_tell = (
+            f"too few trials to tell: {size} is neither shown nor ruled out. "
+            f"{_MORE}, or raise `detect_drop`."
+        )
+    elif finding == "interrupted":
+        found.cannot_tell = f"its rounds were cut short before {size} was shown or ruled out."
+    if finding != "drop" and figures.complete:
+        night.checks += _across_nights(history, tonight, plan)
+
+
+def _across_nights(history: History, tonight: Result, plan: ShortPlan) -> Iterator[GateCheck]:
+    """The model's latest short nights together, against its baseline."""
+    model, earlier = plan.model, history.quiet_nights(plan.model)
+    baseline = history.baseline(model) or plan.against
+    is_reference = baseline.commit == plan.against.commit
+    shared = history.suite.shared_with(baseline)
+    common = {task for task, outcomes in baseline.tasks(model).items() if outcomes.graded.trials}
+    common.intersection_update(shared)
+    for result in earlier:
+        common.intersection_update(history.suite.shared_with(result), result.pins.sample[model])
+    tasks = [task for task in plan.tasks if task in common]
+    if not tasks or (is_reference and not earlier):
+        return
+    before = reference_of(baseline, model, tasks, len(shared), chose_tasks=is_reference)
+    pooled = sequential.pool([_rounds(result, model, tasks) for result in (*earlier, tonight)])
+    check = _pairing(history, "baseline", baseline, tonight, model, tasks).check(
+        sequential.p_value(before, pooled), plan.design.shows_a_drift(before, pooled)
+    )
+    check.change, check.nights = plan.design.change(before, pooled).estimate, len(earlier) + 1
+    yield check
+
+
+def _rounds(result: Result, model: str, tasks: Sequence[str]) -> Outcomes:
+    verdicts = {task: outcomes.trials for task, outcomes in result.tasks(model).items()}
+    return outcomes_array(verdicts, tasks, max(result.pins.sample[model].values(), default=1))
 
 
 def _worst_tasks(before: Side, after: Side) -> list[str]:
     falls = {}
-    for task in common_tasks(before, after):
+    for task in after.tasks:
         old, new = before.tasks[task].graded, after.tasks[task].graded
         if old.trials and new.trials and Fraction(*old) > Fraction(*new):
             falls[task] = Fraction(*new) - Fraction(*old)

@@ -1,5 +1,7 @@
 """The `nightly` section of params.yaml."""
 
+import re
+from datetime import date
 from decimal import Decimal
 from urllib.parse import urlsplit
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
@@ -18,6 +20,15 @@ class NightlySettings(Settings):
     timezone: str = "UTC"
     baseline: str | None = None
     """The tag that every night is also compared with; by default the first good night."""
+    baselines: dict[str, str] = {}
+    """Model -> its own baseline, in place of `baseline`."""
+    detect_drop: float | None = None
+    """Makes nights short: they run only until a drop of this size is shown or ruled out."""
+    full_every_days: int = Field(30, ge=1)
+    push: bool = False
+    """Push each night's commits and tag to git's remote."""
+    all_clear: bool = False
+    """Post to the webhook even when there is nothing to say."""
     monthly_budget_usd: Decimal | None = Field(None, gt=0)
     reruns: int = Field(2, ge=0, le=100)
     rerun_wait: float = Field(20, ge=0, le=86_400)
@@ -33,6 +44,13 @@ class NightlySettings(Settings):
         if len(cron.split()) not in (5, 6) and not cron.startswith("@"):
             raise ValueError('write minute, hour, day, month and weekday, such as "0 2 * * *"')
         return cron
+
+    @field_validator("detect_drop")
+    @classmethod
+    def _a_share(cls, drop: float | None) -> float | None:
+        if drop is not None and not 0 < drop < 1:
+            raise ValueError("write a share between 0 and 1, such as 0.03 for 3 points of pass@1")
+        return drop
 
     @field_validator("timezone")
     @classmethod
@@ -54,7 +72,24 @@ class NightlySettings(Settings):
     def _one_webhook(self) -> "NightlySettings":
         if self.webhook and self.webhook_env:
             raise ValueError("give `webhook` or `webhook_env`, not both")
+        if self.all_clear and not (self.webhook or self.webhook_env):
+            raise ValueError("`all_clear` has nowhere to go. Give `webhook` or `webhook_env`")
         return self
+
+    @property
+    def all_baselines(self) -> list[str]:
+        return sorted(filter(None, {self.baseline, *self.baselines.values()}))
+
+    def baseline_of(self, model: str) -> str | None:
+        return self.baselines.get(model, self.baseline)
+
+    def day_of(self, campaign: str) -> date | None:
+        """The date in the name of one of our nights, and None for any other name."""
+        named = re.fullmatch(rf"{self.name}-(\d{{4}}-\d\d-\d\d)(-\d+)?", campaign)
+        try:
+            return date.fromisoformat(named[1]) if named else None
+        except ValueError:
+            return None
 
     def webhook_url(self) -> str | None:
         if self.webhook_env is None:

@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 from contextlib import closing
-from datetime import datetime
+from datetime import date, datetime
 from decimal import Decimal
 from itertools import chain, count
 from zoneinfo import ZoneInfo
 
+from twentyfold.campaign.nightly.remote import STARTED, Started
 from twentyfold.campaign.nightly.settings import NightlySettings
 from twentyfold.campaign.params import Params
 from twentyfold.campaign.publishing.published import PREFIX, PublishedTag, tags
@@ -25,6 +26,8 @@ class NightlyState(Record):
     """The campaign that the next night resumes."""
     month: str = ""
     """The start of its name, up to the month whose budget pays for it."""
+    full: bool = False
+    """Whether it was asked to run the whole campaign."""
     unpushed: list[str] = []
     """Tags whose data the remote has not taken yet."""
 
@@ -36,16 +39,30 @@ class NightlyState(Record):
     def save(self, workspace: Workspace) -> None:
         write_json(workspace.state / _FILE, self)
 
-    def begin(self, workspace: Workspace, settings: NightlySettings) -> str:
+    def begin(self, workspace: Workspace, settings: NightlySettings, *, full: bool) -> str:
         """The unfinished night's name, or else a new one. A day's later nights are numbered."""
         if self.unfinished is None:
-            self.month, day = f"{settings.name}-{_now(settings):%Y-%m %d}".split()
-            dated = f"{self.month}-{day}"
+            dated = f"{settings.name}-{today(settings)}"
             names = chain([dated], (f"{dated}-{number}" for number in count(2)))
             git = Git(workspace.root)
-            self.unfinished = next(n for n in names if not git.commit_of(f"refs/tags/{PREFIX}{n}"))
-            self.save(workspace)
+            free = (
+                name
+                for name in names
+                if not any(git.commit_of(f"refs/tags/{kind}{name}") for kind in (PREFIX, STARTED))
+            )
+            self.take_up(next(free), settings)
+        self.full |= full
+        self.save(workspace)
+        assert self.unfinished
         return self.unfinished
+
+    def take_up(self, campaign: str, settings: NightlySettings) -> None:
+        self.unfinished, self.full = campaign, False
+        self.month = f"{settings.name}-{settings.day_of(campaign):%Y-%m}"
+
+
+def today(settings: NightlySettings) -> date:
+    return _now(settings).date()
 
 
 def _now(settings: NightlySettings) -> datetime:
@@ -61,22 +78,41 @@ def earlier_nights(workspace: Workspace, settings: NightlySettings) -> list[Publ
     ]
 
 
-def spent(workspace: Workspace, params: Params, name: str, *, prefix: bool = False) -> Decimal:
+def spent(workspace: Workspace, params: Params) -> Decimal:
     with closing(workspace.journal(params)) as journal:
-        return Spending(journal, name).spent(prefix=prefix)
+        return Spending(journal, params.campaign).spent()
 
 
 def budget_for(
-    workspace: Workspace, params: Params, month: str, earlier: Sequence[PublishedTag]
+    workspace: Workspace,
+    params: Params,
+    month: str,
+    earlier: Sequence[PublishedTag],
+    lost: Sequence[Started],
 ) -> Decimal | None:
     """The most that the campaign in `params` may cost: `budget_usd`, or what the month has left."""
     monthly = params.nightly.monthly_budget_usd
     if monthly is None:
         return params.budget_usd
-    # A fresh clone has the tags and no journal; after pruning it is the other way round.
-    nights = [tag.night for tag in earlier if tag.night and tag.night.campaign.startswith(month)]
-    by_tags = sum((night.spent_usd for night in nights), Decimal(0))
-    own = spent(workspace, params, params.campaign)
-    by_journal = spent(workspace, params, month, prefix=True) - own
-    left = max(Decimal(0), monthly - max(by_tags, by_journal))
+    with closing(workspace.journal(params)) as journal:
+
+        def booked(name: str, *, prefix: bool = False) -> Decimal:
+            return Spending(journal, name).spent(prefix=prefix)
+
+        # A fresh clone has the tags and no journal; after pruning it is the other way round.
+        total = booked(month, prefix=True) - booked(params.campaign)
+        for night in (tag.night for tag in earlier):
+            if night and night.campaign.startswith(month):
+                total += max(Decimal(0), night.spent_usd - booked(night.campaign))
+        for started in lost:
+            if started.campaign.startswith(month) and not booked(started.campaign):
+                total += started.reserved_usd
+    left = max(Decimal(0), monthly - total)
     return left if params.budget_usd is None else min(left, params.budget_usd)
+
+
+def likely_cost(params: Params, budget: Decimal, earlier: Sequence[PublishedTag]) -> Decimal:
+    """What a night is taken to have spent if it is never heard from again."""
+    dearest = max((tag.night.spent_usd for tag in earlier if tag.night), default=Decimal(0))
+    # Without a cap of its own, one lost night would use up the month.
+    return min(budget, dearest) if dearest and params.budget_usd is None else budget

@@ -1,47 +1,104 @@
-"""Tell people what a night found: as a document, and through a webhook."""
+"""What a night found, in words: each finding with its cause and the way out."""
 
-import html
+from collections.abc import Iterator
 
-import httpx
-from tenacity import Retrying, retry_if_exception_type, stop_after_attempt, wait_exponential
-
-from twentyfold.campaign.nightly.record import GateCheck, Night
+from twentyfold.campaign.nightly.record import GateCheck, ModelNight, Night, ShortNight
+from twentyfold.campaign.pins import listed
 from twentyfold.report import numbers
 from twentyfold.report.document import Block, Column, Document, Notice, Section, Table, Text
 
-_POST_ATTEMPTS = 3
-_POST_SECONDS = 20
+_RAISE_BUDGET = "Raise `budget_usd` or `nightly.monthly_budget_usd`, or set `nightly.detect_drop`."
 
 
 def headline(night: Night) -> str:
     unfinished = ", ".join(name for name, model in night.models.items() if not model.complete)
+    untold = ", ".join(name for name, model in night.models.items() if model.cannot_tell)
     finding = {
         "ok": "no significant drop" if night.checks else "nothing to compare with yet",
+        "inconclusive": f"cannot tell whether {untold} got worse",
         "regression": f"regression in {', '.join(night.regressed)}",
         "outage": f"outage; trials of {unfinished} could not be finished",
         "budget": "the budget was reached",
         "failed": "failed",
     }[night.status]
-    return f"{night.campaign}: {finding}"
+    changed = ", ".join(dict.fromkeys(n.kind for n in night.news if n.kind != "earlier night"))
+    return f"{night.campaign}: {finding}" + (f" (changed: {changed})" if changed else "")
 
 
 def findings(night: Night) -> list[Notice]:
+    """The gravest first."""
     found = [Notice(_drop(check), "bad") for check in night.checks if check.regressed]
-    for name, model in night.models.items():
-        if not model.complete:
-            errors, owed = numbers.counted(model.errors, "operational error"), model.not_run
-            found.append(Notice(f"{name}: {errors}, {owed:,} not run.", "warning"))
-        found += [Notice(f"{name}: {warning}", "warning") for warning in model.warnings]
-    return found + [Notice(problem, "warning") for problem in night.problems]
+    if night.regressed and night.tag:
+        found.append(
+            Notice(
+                f"`twentyfold view` shows the failures. To accept a model's new level, set "
+                f"`nightly.baselines: {{{night.regressed[0]}: {night.tag}}}`."
+            )
+        )
+    warnings = [f"{name}: {text}" for name, m in night.models.items() for text in _warnings(m)]
+    warnings += night.problems + [_RAISE_BUDGET] * (night.status == "budget")
+    warnings += [news.text for news in night.news]
+    notes = [f"{name}: {text}" for name in night.models for text in _notes(night, name)]
+    if edited := list(dict.fromkeys(t for check in night.checks for t in check.edited_tasks)):
+        notes.append(f"Left out because they were edited: {listed(edited)}.")
+    notes += [f"Passed over {why}" for why in night.passed_over]
+    return [*found, *(Notice(text, "warning") for text in warnings), *map(Notice, notes)]
 
 
 def _drop(check: GateCheck) -> str:
+    if check.change is None:
+        how = f"from {numbers.percent(check.before)} to {numbers.percent(check.after)}"
+    else:
+        how = f"by {_size(check.change)}{_interval(check)}"
+    span = f", over its last {check.nights} nights together" if check.nights > 1 else ""
+    where = f", most of all on {', '.join(check.worst_tasks)}" if check.worst_tasks else ""
     pins = f" Pins that changed: {', '.join(check.changed_pins)}." if check.changed_pins else ""
-    return (
-        f"{check.model} fell from {numbers.percent(check.before)} to "
-        f"{numbers.percent(check.after)} since {check.against} ({check.role}), "
-        f"most of all on {', '.join(check.worst_tasks)}.{pins}"
+    return f"{check.model} fell {how} since {check.against} ({check.role}){span}{where}.{pins}"
+
+
+def _warnings(model: ModelNight) -> Iterator[str]:
+    if not model.complete:
+        yield f"{numbers.counted(model.errors, 'operational error')}, {model.not_run:,} not run."
+    yield from model.causes
+    if model.cannot_tell:
+        yield model.cannot_tell
+    yield from model.warnings
+
+
+def _notes(night: Night, name: str) -> Iterator[str]:
+    model, checks = night.models[name], [check for check in night.checks if check.model == name]
+    if model.short:
+        yield _short(model.short, checks[0])
+    elif not checks and night.checks and not model.cannot_tell:
+        yield "nothing to compare with yet."
+    elif name not in night.regressed and (
+        seen := [c.visible_drop for c in checks if c.visible_drop]
+    ):
+        yield f"at this size, a drop of less than {_size(min(seen))} would mostly go unseen."
+
+
+def _short(short: ShortNight, check: GateCheck) -> str:
+    said = []
+    if check.change is not None:
+        said.append(f"a change of {numbers.points(check.change)}{_interval(check)}.")
+    if short.finding == "ruled out":
+        said.append(f"A drop of {_size(short.detect_drop)} is ruled out.")
+    ran = (
+        f"{numbers.counted(short.trials, 'trial')} in {numbers.counted(short.rounds, 'round')} "
+        f"on {numbers.counted(check.tasks, 'task')}"
     )
+    if short.finding != "interrupted":
+        money = f", or about {numbers.usd(short.saved_usd)}" if short.saved_usd else ""
+        ran += f" saved {numbers.counted(short.trials_saved, 'trial')}{money}"
+    return " ".join([*said, f"{ran}."])
+
+
+def _size(change: float) -> str:
+    return numbers.points(abs(change)).removeprefix("+")
+
+
+def _interval(check: GateCheck) -> str:
+    return f" (90% interval {numbers.interval(check.interval, 'points')})" if check.interval else ""
 
 
 def document(night: Night) -> Document:
@@ -50,12 +107,16 @@ def document(night: Night) -> Document:
     for name, model in night.models.items():
         label = f"{name} ({', '.join(model.labels)})" if model.labels else name
         checks = [check for check in night.checks if check.model == name]
-        rows += [[label, c.after, f"{c.against} ({c.role})", c.before, c.p_value] for c in checks]
+        rows += [
+            [label, c.after, f"{c.against} ({c.role})", c.before, _change(c), c.p_value]
+            for c in checks
+        ]
         if not checks:
-            rows.append([label, model.pass_at_1_graded, "nothing", None, None])
+            rows.append([label, model.pass_at_1_graded, "nothing", None, None, None])
     if rows:
         tonight, then = Column("Tonight", "percent"), Column("Then", "percent")
-        columns: list[Column | str] = ["Model", tonight, "Against", then, Column("p", "p_value")]
+        columns: list[Column | str] = ["Model", tonight, "Against", then]
+        columns += [Column("Change", "points"), Column("p", "p_value")]
         blocks.append(Table(columns, rows, "pass@1 among graded trials"))
     place = f"Published as {night.tag}." if night.tag else "Nothing was published."
     unknown = ", plus requests whose cost is unknown" if night.spent_is_partial else ""
@@ -63,20 +124,6 @@ def document(night: Night) -> Document:
     return Document(headline(night), [Section("", blocks)])
 
 
-def post(url: str, night: Night) -> str | None:
-    """Send the night as JSON, with a `text` that chat services show. Returns what went wrong."""
-    text = "\n".join([headline(night), *(notice.text for notice in findings(night))])
-    payload = {"text": html.escape(text, quote=False), **night.model_dump(mode="json")}
-    retrying = Retrying(
-        retry=retry_if_exception_type(httpx.HTTPError),
-        stop=stop_after_attempt(_POST_ATTEMPTS),
-        wait=wait_exponential(),
-        reraise=True,
-    )
-    try:
-        retrying(lambda: httpx.post(url, json=payload, timeout=_POST_SECONDS).raise_for_status())
-    except httpx.HTTPStatusError as error:  # Its message would show the URL, which is a secret.
-        return f"The webhook answered {error.response.status_code}."
-    except (httpx.HTTPError, httpx.InvalidURL) as error:
-        return f"The webhook could not be reached ({type(error).__name__})."
-    return None
+def _change(check: GateCheck) -> float | None:
+    known = check.before is not None and check.after is not None
+    return (check.after or 0) - (check.before or 0) if known else check.change

@@ -88,7 +88,8 @@ def checked_files(root: Path, params: Params) -> list[str]:
     git = Git(root)
     tracked = git.files("HEAD", ["results", *_FROM_INIT]) if git.commit_of("HEAD") else []
     found |= {name for name in _FROM_INIT if name not in tracked and (root / name).is_file()}
-    folders = [path for path, in_dvc in outputs if not in_dvc]
+    # The keys of a model that was removed are no stage's output any more.
+    folders = [root / "results/keys", *(path for path, in_dvc in outputs if not in_dvc)]
     gone = [name for name in tracked if not (root / name).exists()]
     found |= {name for name in gone if any(map((root / name).is_relative_to, folders))}
     return sorted(found)

@@ -11,8 +11,10 @@ from twentyfold.campaign.params import ExpectedPins
 from twentyfold.campaign.plan import Plan
 from twentyfold.campaign.reproducing.record import Reproduction
 from twentyfold.campaign.workspace import Workspace
-from twentyfold.errors import Stopped
+from twentyfold.errors import BadInput, Stopped
+from twentyfold.pins import Pins
 from twentyfold.report import numbers
+from twentyfold.store.files import read_json
 from twentyfold.store.results import Results
 
 _OF_THE_WORKSPACE = {"results", "params.yaml", "dvc.yaml", "dvc.lock"}
@@ -22,6 +24,11 @@ def run_live(
     plan: Plan, published: Path, report: Reproduction, run_campaign: RunCampaign
 ) -> Reproduction:
     """The new trials are paid for, so they get a workspace that stays and can be resumed."""
+    if read_json(Results(published / "results").pins_path, Pins).sample:
+        raise BadInput(
+            f"--live: {report.ref} is a short night, which has no rates to agree with. "
+            "Name a full night, or leave out --live."
+        )
     home = Workspace(plan.root).state / "live"
     begun = sorted(home.glob(f"{plan.params.campaign}-live-????-??-??-*"))
     today = home / f"{plan.params.campaign}-live-{date.today()}-{len(begun) + 1}"

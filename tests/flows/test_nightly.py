@@ -1,65 +1,44 @@
-"""Whole nights, on a real Prefect server. The agent is scripted, or a loopback endpoint."""
+"""Whole nights, on a real Prefect server. The agent is scripted."""
 
 import json
 import os
 import re
 import subprocess
 import sys
-import threading
 import time
-from datetime import datetime
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import httpx
 import pytest
 from typer.testing import CliRunner
 
+from tests.support.nights import provider
 from tests.support.publishing import git, make_workspace, set_params, set_remote
 from twentyfold.campaign.comparing.comparison import compare
-from twentyfold.campaign.nightly import night as night_module
-from twentyfold.campaign.nightly import state as nightly_state
-from twentyfold.campaign.publishing.publish import publish
 from twentyfold.campaign.publishing.published import tags
 from twentyfold.campaign.publishing.storage import dvc_repo
 from twentyfold.cli.app import app
-from twentyfold.errors import BadInput, TwentyfoldError
-from twentyfold.flows.schedule import run_once
+from twentyfold.errors import BadInput
+from twentyfold.flows.schedule import deploy, run_once
 
 TWENTYFOLD = Path(sys.executable).with_name("twentyfold")
-GOODBYE = {
-    "choices": [{"message": {"role": "assistant", "content": "<DONE>"}, "finish_reason": "stop"}],
-    "usage": {"prompt_tokens": 1_000_000, "completion_tokens": 0},
-}
-
-
-class Handler(BaseHTTPRequestHandler):
-    """A webhook at /hook, and a model that says goodbye for a million tokens."""
-
-    def do_POST(self):
-        body = json.loads(self.rfile.read(int(self.headers["content-length"])))
-        hook = self.path == "/hook"
-        (self.server.posts if hook else self.server.requests).append(body)
-        down = not hook and len(self.server.requests) <= self.server.failures
-        self.send_response(503 if down else 200)
-        self.end_headers()
-        self.wfile.write(json.dumps({} if down else GOODBYE).encode())
-
-    def log_message(self, *_):
-        pass
 
 
 @pytest.fixture
 def server():
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.posts, server.requests, server.failures = [], [], 0
-        url = f"http://127.0.0.1:{server.server_port}"
-        server.nightly = {"webhook": f"{url}/hook", "rerun_wait": 0, "reruns": 1}
-        model = {"base_url": url, "model": "m", "price": {"input": 1, "output": 1}}
-        server.models = {"m": model | {"retry": {"max_attempts": 1}}}
-        threading.Thread(target=server.serve_forever).start()
+    with provider() as server:
+        server.nightly = {"webhook": f"{server.url}/hook", "rerun_wait": 0, "reruns": 1}
         yield server
-        server.shutdown()
+
+
+def _running_flow_run():
+    from prefect import get_client
+    from prefect.states import Running
+
+    from twentyfold.flows.nightly import nightly
+
+    with get_client(sync_client=True) as client:
+        return str(client.create_flow_run(nightly, state=Running()).id)
 
 
 def test_a_regression_fails_the_night_and_reaches_everyone(
@@ -74,6 +53,8 @@ def test_a_regression_fails_the_night_and_reaches_everyone(
 
     (tmp_path / "store").unlink()
     set_params(root, nightly=server.nightly, models={"m": {"scripted": "idle"}})
+    killed = _running_flow_run()
+    (root / ".twentyfold/nightly-flow-run").write_text(killed)
     monkeypatch.chdir(root)
     shown = CliRunner().invoke(app, ["nightly", "--once", "--json"])
     second = json.loads(shown.stdout)
@@ -85,6 +66,7 @@ def test_a_regression_fails_the_night_and_reaches_everyone(
     assert "regression in m" in artifact["data"]
     run = httpx.get(f"{prefect_api}/flow_runs/{artifact['flow_run_id']}").json()
     assert run["state_type"] == "FAILED"
+    assert httpx.get(f"{prefect_api}/flow_runs/{killed}").json()["state_type"] == "CRASHED"
 
     # The second night pushed the first one's data too.
     git(tmp_path, "clone", "--quiet", "work", "clone")
@@ -95,43 +77,25 @@ def test_a_regression_fails_the_night_and_reaches_everyone(
     assert changes["models.m.pass_at_1"]["diff"] == -1
 
 
-def test_errors_are_rerun_and_those_that_remain_are_an_outage(tmp_path, server, prefect_api):
-    settings = {"models": server.models, "nightly": server.nightly, "repeats": 2}
-    root = make_workspace(tmp_path, **settings)
-    server.failures = 3
-    night = run_once(root)
-    assert (night.status, night.exit_status, night.models["m"].errors) == ("outage", 3, 1)
-    assert len(server.requests) == 4
-    assert [post["status"] for post in server.posts] == ["outage"]
-    set_params(root, campaign=night.campaign, **settings)
-    with pytest.raises(TwentyfoldError, match="is incomplete"):
-        publish(root)
-    assert publish(root, incomplete=True).already_published
+def test_a_pool_must_see_the_workspace_or_clone_it(tmp_path, prefect_api):
+    from prefect import get_client
+    from prefect.client.schemas.actions import WorkPoolCreate
 
-
-def test_an_interrupted_night_resumes_and_the_month_has_one_budget(
-    tmp_path, server, prefect_api, monkeypatch
-):
-    settings = {"models": server.models, "nightly": server.nightly | {"monthly_budget_usd": 3}}
-    root = make_workspace(tmp_path, repeats=2, **settings)
-
-    def interrupt(*_):
-        raise KeyboardInterrupt
-
-    monkeypatch.setattr(nightly_state, "_now", lambda _: datetime(2026, 3, 1))
-    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(night_module, "check_night", interrupt)
-        run_once(root)
-    monkeypatch.setattr(nightly_state, "_now", lambda _: datetime(2026, 3, 2))
-    resumed = run_once(root)
-    assert (resumed.status, resumed.spent_usd, len(server.requests)) == ("ok", 2, 2)
-    assert (resumed.campaign, server.posts) == ("nightly-2026-03-01", [])
-    capped = run_once(root)
-    assert (capped.status, capped.spent_usd, capped.models["m"].not_run) == ("budget", 1, 1)
-
-    git(tmp_path, "clone", "--quiet", "work", "clone")
-    unpaid = run_once(tmp_path / "clone")
-    assert (unpaid.status, unpaid.tag, len(server.requests)) == ("budget", None, 3)
+    root = make_workspace(tmp_path)
+    with get_client(sync_client=True) as client:
+        client.create_work_pool(WorkPoolCreate(name="boxes", type="docker"))
+        with pytest.raises(BadInput, match="docker pool, whose runs cannot see"):
+            deploy(root, "boxes")
+        with pytest.raises(BadInput, match=r"Set `nightly\.push: true`"):
+            deploy(root, "boxes", from_git=True)
+        set_params(root, nightly={"push": True})
+        origin = f"file://{tmp_path}/origin.git"
+        git(tmp_path, "init", "--bare", "origin.git")
+        git(root, "remote", "add", "origin", origin)
+        deployment = client.read_deployment_by_name(deploy(root, "boxes", from_git=True))
+    [step] = deployment.pull_steps
+    assert step["prefect.deployments.steps.git_clone"]["repository"] == origin
+    assert deployment.parameters == {"workspace": "."}
 
 
 @pytest.mark.parametrize(
@@ -141,6 +105,10 @@ def test_an_interrupted_night_resumes_and_the_month_has_one_budget(
         ({"cron": "at two"}, "nightly.cron"),
         ({"webhook": "hooks"}, "nightly.webhook"),
         ({"webhook_env": "TWENTYFOLD_TEST_UNSET"}, "TWENTYFOLD_TEST_UNSET is not set"),
+        ({"detect_drop": 3}, "such as 0.03"),
+        ({"all_clear": True}, "nowhere to go"),
+        ({"push": True}, "has no remote"),
+        ({"baselines": {"n": "x"}}, "there is no model n"),
         ({"baseline": "result/nope"}, "result/nope: no published result"),
     ],
 )

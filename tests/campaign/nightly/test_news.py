@@ -1,0 +1,41 @@
+"""What is announced, from nights that are made of outcomes."""
+
+from types import SimpleNamespace
+
+from tests.support.outcomes import results_of
+from twentyfold.campaign.nightly.evidence import SuiteVersion, result_in
+from twentyfold.campaign.nightly.news import news_of
+
+TASKS = [f"a/{number}" for number in range(5)]
+
+
+def news(folder, *nights):
+    """Of the last of these nights, each its marks for every task and the cost of a trial."""
+    *earlier, tonight = (
+        result_in(results_of(folder / str(n), {"m": dict.fromkeys(TASKS, marks)}, usd), f"n{n}", {})
+        for n, (marks, usd) in enumerate(nights)
+    )
+    history = SimpleNamespace(
+        suite=SuiteVersion(dict.fromkeys(TASKS, ""), {}),
+        latest=lambda model=None: reversed(earlier),
+        since_news=lambda model, kind: iter(earlier),
+    )
+    return [item.text for item in news_of(history, tonight)]
+
+
+def test_a_rise_in_errors_is_news_and_a_stray_one_is_not(tmp_path):
+    clean = "P" * 20, "0.10"
+    [text] = news(tmp_path, clean, ("EEEE" + "P" * 16, "0.10"))
+    assert text.startswith("20.0% of m's attempts met an error, up from 0.0% in n0.")
+    assert news(tmp_path, clean, ("E" + "P" * 19, "0.10")) == []
+
+
+def test_a_cost_that_creeps_up_is_news_once_it_adds_up(tmp_path):
+    nights = [("PP", usd) for usd in ("0.10", "0.11", "0.12", "0.13")]
+    assert news(tmp_path, *nights[:3]) == []
+    [text] = news(tmp_path, *nights)
+    assert "now costs $0.130; on the same tasks it cost $0.100 in n0" in text
+
+
+def test_a_cost_that_is_unknown_is_no_fall_to_zero(tmp_path):
+    assert news(tmp_path, ("PP", "0.10"), ("PP", None)) == []

@@ -1,0 +1,126 @@
+"""Cheap nights: real git, DVC, sandboxes and HTTP, with no Prefect flow and no worker process.
+
+The models are scripted. Every task asks for nothing, so a model fails it by writing a row.
+"""
+
+import asyncio
+import json
+import threading
+from collections import Counter
+from contextlib import aclosing, contextmanager
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+from tests.support import native
+from twentyfold.campaign.context import open_context
+from twentyfold.campaign.plan import Plan
+from twentyfold.campaign.publishing.storage import dvc_repo
+from twentyfold.campaign.scheduling.worker import _run_shard
+from twentyfold.campaign.stages import judge, pin, summary, trials
+from twentyfold.campaign.workspace import Workspace
+
+TASKS = [f"t{number}" for number in range(8)]
+HOPELESS = TASKS[-1]
+WRITE = "INSERT INTO notes (id) VALUES (1)"
+
+
+def write_suite(root):
+    files = {f"tasks/{task}.yaml": f"opening: {task}\nreference: []\n" for task in TASKS}
+    notes = 'class Note(Base):\n    __tablename__ = "notes"\n'
+    notes += "    id: Mapped[int] = mapped_column(primary_key=True)\n"
+    native.bare(root, files | {"models.py": native.MODELS + notes})
+    (root / "shop/tasks/t.yaml").unlink()
+
+
+class _Handler(BaseHTTPRequestHandler):
+    def do_POST(self):
+        body = json.loads(self.rfile.read(int(self.headers["content-length"])))
+        with self.server.lock:
+            status, answer = self.server.answer(self.path, body)
+        self.send_response(status)
+        self.end_headers()
+        self.wfile.write(json.dumps(answer).encode())
+
+    def log_message(self, *_):
+        pass
+
+
+class Provider(ThreadingHTTPServer):
+    """A webhook at /hook, and models whose every trial takes 10,000 tokens."""
+
+    request_queue_size = 128
+
+    def __init__(self):
+        super().__init__(("127.0.0.1", 0), _Handler)
+        self.url = f"http://127.0.0.1:{self.server_port}"
+        self.lock, self.posts, self.trials = threading.Lock(), [], Counter()
+        self.failing = Counter()
+        """Model -> the percentage of its trials that fail."""
+        self.ids, self.refusals = {}, {}
+        """Model -> the id that it answers under; and the statuses of its next replies."""
+
+    def model(self, name, price=1):
+        rates, retry = {"input": price, "output": price}, {"max_attempts": 1}
+        return {"base_url": self.url, "model": name, "price": rates, "retry": retry}
+
+    def answer(self, path, body):
+        if path == "/hook":
+            self.posts.append(body)
+            return 200, {}
+        model, last = body["model"], body["messages"][-1]
+        if self.refusals.get(model):
+            return self.refusals[model].pop(), {"error": {"message": "Not now, sorry"}}
+        message, opens = {"role": "assistant", "content": "<DONE>"}, last["role"] == "user"
+        if opens and (last["content"] == HOPELESS or self._fails(model)):
+            call = {"name": "sql", "arguments": json.dumps({"statement": WRITE})}
+            calls = [{"id": "1", "type": "function", "function": call}]
+            message = {"role": "assistant", "content": None, "tool_calls": calls}
+        return 200, {
+            "model": self.ids.get(model, model),
+            "choices": [{"message": message, "finish_reason": "stop"}],
+            "usage": {
+                "prompt_tokens": 5_000 if not opens or not message["content"] else 10_000,
+                "completion_tokens": 0,
+            },
+        }
+
+    def _fails(self, model):
+        self.trials[model] += 1
+        return self.trials[model] * self.failing[model] % 100 < self.failing[model]
+
+
+@contextmanager
+def provider():
+    with Provider() as server:
+        threading.Thread(target=server.serve_forever).start()
+        try:
+            yield server
+        finally:
+            server.shutdown()
+
+
+def play_here(context, job):
+    """In place of `trials._with_retries`: a worker's job, in the calling thread."""
+
+    async def work():
+        plan = Plan(context.plan.root, context.plan.params)
+        plan.rates = context.plan.rates
+        async with aclosing(plan.suite):
+            return await _run_shard(plan, job, context.journal)
+
+    return asyncio.run(work())
+
+
+def run_stages(root, params):
+    """What the campaign's flow does, without Prefect."""
+    with open_context(root, params) as context:
+        results = context.workspace.results
+        pin.run(context)
+        trials.play(context, trials.owed_by(context))
+        for model in params.models:
+            trials.write(context, model)
+            judge.run(context, model)
+            summary.price(results, model)
+        summary.report(results)
+    with dvc_repo(root) as repo:
+        repo.commit("dvc.yaml", force=True, relink=False)
+    return Workspace(root).results.metrics()
