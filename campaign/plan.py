@@ -9,6 +9,7 @@ from twentyfold.campaign.kept_search import with_kept_search
 from twentyfold.campaign.params import AgentSettings, Params, ScriptedAgent
 from twentyfold.campaign.protocols import OwnProtocol, protocol_of
 from twentyfold.campaign.suites import load_suite
+from twentyfold.errors import BadInput
 from twentyfold.llm.settings import ModelSettings
 from twentyfold.pins import Pins
 from twentyfold.pricing.card import Priced, RateCard, build_card
