@@ -127,8 +127,8 @@ def print_trial(baseline: Baseline, trial: Trial, verdict: Verdict | None) -> No
         screen.labelled("PASSED", ending, "bold green")
     else:
         signature = f"{wording.SIGNATURES[verdict.signature].title}." if verdict.signature else None
-        lines = filter(None, [signature, *(rules or [verdict.reason]), ending])
-        screen.labelled("FAILED", "\n".join(lines), "bold red")
+        lines: list[str | None] = [signature, *(rules or [verdict.reason or ""]), ending]
+        screen.labelled("FAILED", "\n".join(filter(None, lines)), "bold red")
 
 
 def _print_conversation(screen: Screen, trial: Trial) -> None:
