@@ -42,6 +42,15 @@ def grading_hash(pins: Pins) -> str:
     return digest([pins.judge, pins.prompts["judge"], data.bundle_hash, data.commit, source])
 
 
+def stage_hashes(plan: Plan, pins: Pins, model: str) -> dict[str, str]:
+    """What results/keys/pinned holds for each of a model's stages."""
+    return {
+        "trials": plan.trials_hash(model),
+        "judge": grading_hash(pins),
+        "price": digest([pins.rates, pins.framework.source_hash]),
+    }
+
+
 def owing(context: RunContext) -> list[str]:
     return [model for model in context.plan.agents if context.plan.owed(model, context.journal)]
 
@@ -129,7 +138,6 @@ async def _check_search(plan: Plan) -> None:
 
 def _write(context: RunContext, pins: Pins) -> None:
     plan, results = context.plan, context.workspace.results
-    source = pins.framework.source_hash
     last = results.metrics().models if results.metrics_path.exists() else {}
     for model in plan.agents:
         errors = results.model(model).errors_path
@@ -138,9 +146,9 @@ def _write(context: RunContext, pins: Pins) -> None:
             model in last and not last[model].complete
         )
         unjudged = errors.exists() and errors.stat().st_size > 0
-        keys.write(results, "trials", model, plan.trials_hash(model), owes=owed)
-        keys.write(results, "judge", model, grading_hash(pins), owes=unjudged)
-        keys.write(results, "price", model, digest([pins.rates, source]))
+        owes = {"trials": owed, "judge": unjudged, "price": False}
+        for stage, hash in stage_hashes(plan, pins, model).items():
+            keys.write(results, stage, model, hash, owes=owes[stage])
     keys.prune(results, plan.agents)
     write_json(results.rates_path, plan.rates)
     write_json(results.pins_path, pins)
