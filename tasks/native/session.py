@@ -59,12 +59,10 @@ async def open_session(
             database = await stack.enter_async_context(backend.clone(domain.template, guests))
         except ScriptError as error:
             raise _blame_schema(domain, error) from None
-        if task.file.rows or task.starting_ids is None:
-            await database.run(task.set_up)
+        ids = await database.run(task.set_up)
         ours = theirs = None
         if domain.tools:
-            tables, ids = domain.layout.metadata.tables, task.starting_ids or {}
-            server = tool_server(domain.tools, tables, database, clock, ids)
+            server = tool_server(domain.tools, domain.layout.metadata.tables, database, clock, ids)
             ours = await stack.enter_async_context(connect(server, outline.name, timeout))
         if outline.server:
             started = outline.server.start(outline.name, database.environment, clock, timeout)

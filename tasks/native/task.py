@@ -4,7 +4,7 @@ from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 
-from sqlalchemy import Connection
+from sqlalchemy import Connection, Integer, select
 
 from twentyfold.messages import DONE
 from twentyfold.schema import digest
@@ -49,8 +49,6 @@ class NativeTask:
             name: list(yaml_rows(path, rows, tables[name])) for name, rows in file.rows.items()
         }
         self._writes: list[seeding.SeedRow] | None = None
-        self.starting_ids: dict[str, list[str]] | None = None
-        """By table, the text ids that its trials begin with. Set by the first `set_up`."""
         user = file.user or UserEntry()
         spelled = {  # With their spelling, since 1.10 and 1.1 differ in a column of text.
             name: [{k: (c.value, c.text) for k, c in row.cells.items()} for row in rows]
@@ -79,21 +77,20 @@ class NativeTask:
             conduct=self.requirements.conduct,
         )
 
-    def set_up(self, connection: Connection) -> None:
-        """Lay the task's rows over a fresh copy of the seed."""
-        self._add_rows(connection)
-        if self.starting_ids is None:
+    def set_up(self, connection: Connection) -> dict[str, list[str]]:
+        """Lay the task's rows over a fresh copy of the seed. Returns each table's text ids.
+
+        They are read for each trial, since keeping them would take memory for every task done.
+        """
+        if self._rows:
+            self._add_rows(connection)
             connection.rollback()
-            layout = self.domain.layout
-            self.starting_ids = {
-                name: [
-                    value
-                    for key in layout.metadata.tables[name].primary_key
-                    for row in rows
-                    if isinstance(value := row[key.name], str)
-                ]
-                for name, rows in layout.read_state(connection).items()
-            }
+        return {
+            name: [value for value in connection.scalars(select(key)) if isinstance(value, str)]
+            for name, table in self.domain.layout.metadata.tables.items()
+            for key in table.primary_key
+            if len(table.primary_key) == 1 and not isinstance(key.type, Integer)
+        }
 
     def _add_rows(self, connection: Connection) -> None:
         if self._writes is None:

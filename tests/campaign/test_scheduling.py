@@ -13,7 +13,7 @@ import pytest
 from tests.support.cli import lines
 from tests.support.providers import APIS, Raw, Say, error, serve
 from tests.support.providers.server import TOKENS
-from tests.support.shards import DONE, RENEW, configure, drills, play, renews, task_of
+from tests.support.shards import DONE, RENEW, configure, divergence, drills, play, renews, task_of
 from tests.support.thinkingbox import edit
 from twentyfold.campaign.scheduling import memory
 from twentyfold.errors import BadInput, CheckFailed
@@ -204,6 +204,7 @@ def test_an_agent_that_wrecks_half_of_its_trials_stays_at_half(tmp_path, end):
         figures = [play(root)[0].models["m"] for _ in range(2)]
     assert [(m.pass_at_1, m.complete, m.restarted) for m in figures] == [(0.5, True, 0)] * 2
     assert ends(root) == [("done", True), (end.split()[0], False)] * 3
+    assert divergence(root) is None
 
 
 def test_an_argument_that_hangs_a_tool_gets_an_error_and_an_outage_does_not(tmp_path):
@@ -223,7 +224,7 @@ def test_an_argument_that_hangs_a_tool_gets_an_error_and_an_outage_does_not(tmp_
         )
         assert play(with_look(root))[0].models["m"].passed == 2
         result = stored(root)[1].trials[0].messages[2]
-        assert (result.is_error, len(server.requests)) == (True, 6)
+        assert (result.is_error, len(server.requests), divergence(root)) == (True, 6, None)
 
     def breaks_the_tool(seen):
         if not mended:
@@ -323,6 +324,7 @@ def test_a_program_that_crashes_at_the_same_step_again_is_graded_as_it_stands(tm
     m = play(root)[0].models["m"]
     assert (m.complete, m.restarted) == (True, 1)
     assert ends(root) == [("agent_crash", False), ("done", False)]
+    assert divergence(root) is None
 
 
 def test_a_program_that_fails_on_every_task_is_never_graded_for_it(tmp_path):

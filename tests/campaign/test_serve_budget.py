@@ -11,7 +11,7 @@ DOLLAR_A_REQUEST = {"input": 1000, "cache_read": 1000, "cache_write": 1000, "out
 
 
 @pytest.mark.parametrize("record", [None, "mine"])
-async def test_no_episode_starts_once_the_user_and_judge_have_spent_the_budget(tmp_path, record):
+async def test_no_episode_starts_once_the_budget_is_spent_even_after_a_restart(tmp_path, record):
     with serve(lambda seen: Say("Yes."), sdk_types=False) as model:
         role = model.settings(price=DOLLAR_A_REQUEST)
         workspace(tmp_path, user=role, judge=role, budget_usd=2.5)
@@ -19,6 +19,8 @@ async def test_no_episode_starts_once_the_user_and_judge_have_spent_the_budget(t
             # The second episode goes past the budget, and is still graded.
             rewards = [(await agent.play(CUTTER, *EPISODE))["reward"] for _ in range(2)]
             assert rewards == [1, 1]
+            assert "budget_usd is spent" in (await agent.reset(CUTTER))["message"]
+        async with server(tmp_path, record=record) as again, player(again.url) as agent:
             assert "budget_usd is spent" in (await agent.reset(CUTTER))["message"]
 
 

@@ -11,6 +11,7 @@ from tests.support.native import library
 from tests.support.providers import Say
 from twentyfold.campaign.context import open_context
 from twentyfold.campaign.metrics import write_metrics
+from twentyfold.campaign.reproducing.replay import ReplayJob, ReplayWorker
 from twentyfold.campaign.scheduling.worker import TrialWorker
 from twentyfold.campaign.stages import judge, pin, summary, trials
 
@@ -53,8 +54,8 @@ def renews(seen):
     return DONE if seen.step else RENEW
 
 
-async def _work(job):
-    worker = TrialWorker()
+async def _work(job, kind=TrialWorker):
+    worker = kind()
     try:
         return await worker.do(job)
     finally:
@@ -77,3 +78,12 @@ def play(root):
             judge.run(context, model)
             summary.price(context.workspace.results, model)
         return write_metrics(context.workspace.results), stopped
+
+
+def divergence(root, model="m"):
+    """Where executing a model's stored trials again, as `reproduce` does, gives anything else."""
+    with chdir(root), open_context(root) as context:
+        tasks = [task.id for task in context.plan.suite.tasks]
+        options = {"slots": 4, "folder": str(root), "tolerant": False}
+        job = ReplayJob.of(context.plan, model=model, tasks=tasks, **options)
+        return asyncio.run(_work(job, ReplayWorker)).divergence
