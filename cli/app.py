@@ -69,8 +69,9 @@ def _root(
 
 
 def main() -> None:
+    """The whole life of the process, which ends soon after this does."""
     try:
-        _main()
+        dispatch()
     except SystemExit as end:
         # On its way out Prefect sends what it has left, and waits for ever if its server is gone.
         sys.stdout.flush()
@@ -81,7 +82,7 @@ def main() -> None:
         raise
 
 
-def _main() -> None:
+def dispatch() -> None:
     try:
         app(prog_name="twentyfold")
     except (TwentyfoldError, OSError) as error:

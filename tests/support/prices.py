@@ -8,7 +8,7 @@ import pytest
 
 from tests.support.outcomes import results_of
 from twentyfold.campaign.metrics import write_metrics
-from twentyfold.cli.app import main
+from twentyfold.cli.app import dispatch
 from twentyfold.messages import Request, Usage
 from twentyfold.pricing.card import Priced, build_card
 from twentyfold.pricing.cost import price_lines
@@ -78,7 +78,7 @@ def prices(tmp_path, monkeypatch, capsys):
     def run(*arguments):
         monkeypatch.setattr(sys, "argv", ["twentyfold", "prices", *map(str, arguments)])
         with pytest.raises(SystemExit) as stopped:
-            main()
+            dispatch()
         out, err = capsys.readouterr()
         return stopped.value.code, json.loads(out) if out and "--json" in arguments else out, err
 
