@@ -29,3 +29,7 @@ models:
 user: scripted
 judge: none
 # budget_usd: 50
+
+# For `twentyfold nightly`: run only the trials that it takes to show, or rule out, a drop.
+# nightly:
+#   detect_drop: 0.03 # 3 points of pass@1

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from twentyfold.llm.settings import PUBLISHED
 from twentyfold.messages import Role
-from twentyfold.metrics import ModelMetrics
+from twentyfold.metrics import UNPUBLISHED_SUITE, ModelMetrics
 from twentyfold.pins import Pins
 from twentyfold.pricing import published
 from twentyfold.report.numbers import counted
@@ -84,7 +84,9 @@ def _set_up_faults(pins: Pins) -> Iterator[str]:
 
 
 def differs_from_published(pins: Pins) -> list[str]:
-    return [_IMPORTED] if is_imported(pins) else list(_differences(pins))
+    if is_imported(pins):
+        return [_IMPORTED]
+    return [UNPUBLISHED_SUITE] if pins.data.format == "native" else list(_differences(pins))
 
 
 def _differences(pins: Pins) -> Iterator[str]:

@@ -4,6 +4,8 @@ from twentyfold.schema import Record
 
 SHORT_NIGHT = "short night"
 """The label of a model that ran only some trials of the tasks that can show a drop."""
+UNPUBLISHED_SUITE = "The suite is not a published benchmark."
+"""All that `differs_from_published` holds for such a suite."""
 
 
 class PassRates(Record):
@@ -78,3 +80,7 @@ class Metrics(Record):
     mean_signature_shares: dict[str, float] = {}
     """Each signature's share of a model's failures, as the unweighted mean over models."""
     models: dict[str, ModelMetrics]
+
+    @property
+    def differences_to_show(self) -> list[str]:
+        return [text for text in self.differs_from_published if text != UNPUBLISHED_SUITE]

@@ -38,8 +38,8 @@ def print_results(metrics: Metrics) -> None:
         screen.line("Not canonical:" if metrics.not_canonical_because else "Not canonical.")
         for reason in metrics.not_canonical_because:
             screen.labelled("  -", reason)
-    if metrics.differs_from_published:
-        ways = numbers.counted(len(metrics.differs_from_published), "way")
+    if metrics.differences_to_show:
+        ways = numbers.counted(len(metrics.differences_to_show), "way")
         screen.line(
             f"It differs from the published method in {ways}; the report lists them.", "dim"
         )
