@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support.outcomes import pins_for, results_of
+from tests.support.outcomes import results_of
 from twentyfold.campaign.metrics import write_metrics
 from twentyfold.costs import UsageLine
 from twentyfold.errors import BadInput
@@ -139,9 +139,7 @@ def test_each_flaw_is_the_one_reason_a_result_is_not_canonical(tmp_path, changes
 
 def test_a_canonical_result_still_says_how_it_differs_from_the_published_one(tmp_path):
     judge = {"model": "openai/gpt-5.4-mini", "temperature": 0, "max_output_tokens": 4096}
-    data = pins_for({"m": MIXED}).data.model_copy(
-        update={"format": "thinkingbox", "release": "other"}
-    )
+    data = {"format": "thinkingbox", "release": "other"}
     metrics = metrics_of(tmp_path, MIXED, judge=judge, data=data)
     said = "\n".join(metrics.differs_from_published)
     assert metrics.canonical and "prompts are not ThinkingBox's" in said
