@@ -13,6 +13,8 @@ from twentyfold.schema import Json
 
 
 def between(old: Json, new: Json) -> Json:
+    if old is new:
+        return None
     # Python finds 1, 1.0 and True equal, while a suite's hashes may not. Marshalling is the
     # fastest way to tell them apart, and its version 2 does not depend on which objects are shared.
     if old == new and marshal.dumps(old, 2) == marshal.dumps(new, 2):

@@ -11,6 +11,8 @@ from twentyfold.schema import Json, Record, when_used
 
 Role: TypeAlias = Literal["agent", "user", "judge"]
 DONE = "<DONE>"
+USERS_TOOL = "user."
+"""A backend knows the user's own tools by this prefix, which no agent can use."""
 
 
 class Tool(Record):
@@ -37,11 +39,15 @@ class Message(Record):
     call_id: str | None = None
     is_error: bool = False
     direct: bool = False
-    """An assistant message that a tool's `direct_response` wrote, not the agent."""
+    """An assistant message that a tool's `direct_response` wrote, not the agent.
+
+    A benchmark's fixed greeting is one too."""
     parting: bool = Field(False, exclude_if=lambda parting: not parting)
     """The user's last words: the trial ends with the agent's next reply."""
     raw: Json = None
     """An assistant message as its provider sent it, to be sent back unchanged."""
+    actions: list["Message"] = when_used([])
+    """The user's own calls and their results, made before these words. The agent sees none."""
 
 
 class Usage(Record):

@@ -21,6 +21,9 @@ Row: TypeAlias = dict[str, Json]
 Tables: TypeAlias = Mapping[str, Sequence[Row]]
 SearchModel: TypeAlias = Literal["e5-small", "minilm"]
 SearchPin: TypeAlias = Literal["embedded", "e5-small", "typesense"]
+OfflineRetrieval: TypeAlias = Literal[
+    "bm25", "bm25_grep", "grep_only", "full_kb", "golden_retrieval", "no_knowledge"
+]
 
 
 class TypesenseSettings(Settings):
@@ -36,6 +39,11 @@ class SuiteSettings(Settings):
     python: str | None = None
     framework: str | None = None
     """A checkout of microsoft/thinkingbox, whose protocol is then followed."""
+    domains: list[str] | None = Field(None, min_length=1)
+    """tau2-bench's domains, by their names in its registry."""
+    split: str | None = None
+    retrieval: OfflineRetrieval | None = None
+    """How the agent searches the documents of tau2-bench's banking domain."""
     tasks: list[str] | None = Field(None, min_length=1)
     clock: datetime | Literal["wall"] | None = None
     typesense: TypesenseSettings | None = None
@@ -78,7 +86,9 @@ def _short(task_id: str) -> str:
 
 
 def _names(pattern: str, task_id: str) -> bool:
-    return fnmatchcase(task_id, pattern) or fnmatchcase(_short(task_id), pattern)
+    literal = pattern.replace("[", "[[]")  # Some ids have brackets of their own.
+    names = task_id, _short(task_id), task_id.partition("/")[2]
+    return any(fnmatchcase(name, form) for name in names if name for form in (pattern, literal))
 
 
 @dataclass(frozen=True)
@@ -192,10 +202,21 @@ Checker: TypeAlias = Callable[[Sequence[Message], Json, Ask], None]
 """A suite's own test of a conversation and final state: AssertionError is a fail."""
 
 
+class Tau2Pin(Record):
+    """What was chosen of a tau2-bench checkout, and the defaults of its own runner."""
+
+    domains: list[str]
+    split: str
+    retrieval: str | None
+    max_steps: int
+    judge: str
+    tasks_with_judge: int
+
+
 class SuiteIdentity(Record):
     """What pins a suite. It is the same on any machine and in any folder."""
 
-    format: Literal["native", "thinkingbox"]
+    format: Literal["native", "thinkingbox", "tau2"]
     release: str | None = None
     commit: str | None = None
     modified: list[str] = []
@@ -211,6 +232,7 @@ class SuiteIdentity(Record):
     search: SearchPin | None = None
     own_server: bool = False
     """The tools are a program whose clock and random numbers we do not control."""
+    tau2: Tau2Pin | None = when_used(None)
 
 
 class Suite(Protocol):

@@ -39,8 +39,11 @@ def or_empty(text: str) -> str:
     return text if text and not text.isspace() else EMPTY
 
 
-def sendable(messages: Sequence[Message]) -> tuple[str, list[Turn]]:
-    """The system text, and turns that begin and end on the other party's side."""
+def sendable(messages: Sequence[Message], *, may_greet: bool = False) -> tuple[str, list[Turn]]:
+    """The system text, and turns that begin and end on the other party's side.
+
+    With `may_greet`, they may begin with a benchmark's greeting, as its own requests do.
+    """
     turns: list[Turn] = []
     used: set[str] = set()
     sent_ids: dict[str | None, str] = {}
@@ -57,7 +60,8 @@ def sendable(messages: Sequence[Message]) -> tuple[str, list[Turn]]:
             calls = [_sent(call, used) for call in message.calls]
             sent_ids = {old.id: new.id for old, new in zip(message.calls, calls, strict=True)}
             turns.append(Turn("assistant", message.text, calls, raw=message.raw))
-    if not turns or turns[0].role == "assistant":
+    greets = may_greet and next((m.direct for m in messages if m.role != "system"), False)
+    if not turns or (turns[0].role == "assistant" and not greets):
         turns.insert(0, Turn("user", EMPTY))
     if turns[-1].role == "assistant":
         turns.append(Turn("user", EMPTY))

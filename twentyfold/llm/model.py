@@ -106,7 +106,8 @@ class HttpChat:
         if self._settings.as_thinkingbox:
             return thinkingbox_layout.conversation(self._settings, messages)
         written = [replies.as_written(self._wire, message) for message in messages]
-        return self._wire.conversation(*sendable(written))
+        may_greet = self._settings.api != "anthropic"
+        return self._wire.conversation(*sendable(written, may_greet=may_greet))
 
     async def _answer(self, body: Body, log: list[Request]) -> Body:
         answers = self._endpoint.answers

@@ -10,6 +10,7 @@ from twentyfold.errors import CutShort, ErrorKind, TrialError
 from twentyfold.llm.policy import POLICY
 from twentyfold.llm.settings import RetrySettings
 from twentyfold.messages import Chat, Message, Request, Role, Tool
+from twentyfold.trial.record import agent_has_spoken
 
 _CHANCE = 1e-6
 """A run of failures is the request's own only if bad luck would give it more rarely than this."""
@@ -120,7 +121,7 @@ class PatientChat:
         log: list[Request],
     ) -> Message:
         """It is the agent's if the same request without its words is answered in between."""
-        if self._role == "agent" and (POLICY[error.kind].graded or not _has_spoken(messages)):
+        if self._role == "agent" and (POLICY[error.kind].graded or not agent_has_spoken(messages)):
             raise error
         filtered = error.kind is ErrorKind.FILTERED_REPLY
         if filtered and self._role == "user":  # Who asks again by itself.
@@ -136,7 +137,7 @@ class PatientChat:
         raise self._blame(error, messages)
 
     def _blame(self, error: TrialError, messages: Sequence[Message]) -> Exception:
-        if self._role == "agent" and not _has_spoken(messages):
+        if self._role == "agent" and not agent_has_spoken(messages):
             return error
         return CutShort("input_refused" if self._role == "agent" else "user_refused", error.message)
 
@@ -160,14 +161,10 @@ class PatientChat:
         await asyncio.sleep(max(0.01, min(wait, retry.max_wait, retry.give_up_after / 4)))
 
 
-def _has_spoken(messages: Sequence[Message]) -> bool:
-    return any(message.role == "assistant" for message in messages)
-
-
 def _control(messages: Sequence[Message]) -> list[Message]:
     """The request without anything that the agent wrote."""
     system = [message for message in messages if message.role == "system"]
     opening = messages[len(system)]
-    if _has_spoken(messages) and opening.role == "user":
+    if agent_has_spoken(messages) and opening.role == "user":
         return [*system, opening]
     return [*system, Message(role="user", text="Hello.")]

@@ -62,6 +62,7 @@ ENDS = {
     "user_limit": "the user's turns ran out",
     "no_user": "the agent replied, and the task has no user to answer",
     "step_limit": "the step limit was reached",
+    "error_limit": "the limit on tool errors was reached",
     "context_overflow": "the conversation outgrew the model's context",
     "input_refused": "the model's endpoint kept refusing what the agent had written",
     "user_refused": "the simulated user could not take what the agent had written",

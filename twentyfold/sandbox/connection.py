@@ -51,12 +51,15 @@ class Connection:
                 return tools
             page = types.PaginatedRequestParams(cursor=listed.next_cursor)
 
-    async def call(self, name: str, arguments: dict[str, Json]) -> ToolResult:
+    async def call(
+        self, name: str, arguments: dict[str, Json], *, flags_errors: bool = False
+    ) -> ToolResult:
+        """With `flags_errors`, only what the server marks as an error is one."""
         result = await self._await(name, self._call(name, arguments))
         text = "\n".join(p.text for p in result.content if isinstance(p, types.TextContent))
         if not text and result.structured_content is not None:
             text = json.dumps(result.structured_content)
-        return ToolResult(text, result.is_error or is_error_payload(text))
+        return ToolResult(text, result.is_error or (not flags_errors and is_error_payload(text)))
 
     async def _call(self, name: str, arguments: dict[str, Json]) -> types.CallToolResult:
         # Not `call_tool`, which lists the tools again in every session to check output schemas.

@@ -77,7 +77,7 @@ class RemoteAgent:
 
     def attach(self, episode: Episode) -> None:
         self.system, self.tools = episode.system, episode.tools
-        self.opening = episode.messages[0].text
+        self.opening = episode.opening
         self._requests, self._notes = episode.trial.requests, episode.trial.notes
         self.opened.set()
 

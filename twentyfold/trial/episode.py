@@ -4,13 +4,14 @@ import json
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
-from typing import Protocol
+from functools import partial
+from typing import Protocol, runtime_checkable
 
 import orjson
 
 from twentyfold import delta
 from twentyfold.errors import ErrorKind, TrialError
-from twentyfold.messages import Message, Request, Tool, ToolCall
+from twentyfold.messages import USERS_TOOL, Message, Request, Tool, ToolCall
 from twentyfold.secrets import redact
 from twentyfold.suite import Baseline, Session, Suite, Task, ToolResult
 from twentyfold.trial.record import End, Failure, Trial
@@ -23,8 +24,22 @@ MAX_ARGUMENT_CHARS = 100_000
 
 
 class User(Protocol):
-    async def answer(self, task: Task, messages: list[Message], log: list[Request]) -> str:
-        """The user's next words for `Rules.heard`, never empty. Trouble raises TrialError."""
+    async def answer(
+        self, task: Task, messages: list[Message], log: list[Request]
+    ) -> str | Message:
+        """The user's next words for `Rules.heard`, never empty. Trouble raises TrialError.
+
+        A user with tools may give a message with calls instead, and is then asked again.
+        """
+        ...
+
+
+@runtime_checkable
+class KeepsCalls(Protocol):
+    """A session whose suite grades by executing a trial's calls again."""
+
+    def executed(self, messages: list[Message]) -> list[ToolCall] | None:
+        """The calls that it ran, or None if they are just those in `messages`."""
         ...
 
 
@@ -60,9 +75,20 @@ class Episode:
         self._session = session
         self._user = conditions.user
         self._by_name = {tool.name: tool for tool in self.tools}
+        self._offered = {tool.name for tool in baseline.tools}
+        self._step_limit = conditions.step_limit
         self._steps_left = self._rules.steps(task, conditions.step_limit)
         self._user_turns_left = self._rules.user_turns(task)
         self._user_has_left = False
+
+    @property
+    def opening(self) -> str:
+        return next((message.text for message in self.messages if message.role == "user"), "")
+
+    async def begin(self) -> None:
+        """Have the user write the opening, where the rules leave it to them."""
+        if self.messages[-1].role != "user":
+            await self._users_turn()
 
     async def step(self, reply: Message) -> list[Message]:
         """Take the agent's message, and return the tool results or user's words that follow it."""
@@ -73,7 +99,7 @@ class Episode:
         self._steps_left -= 1
         if reply.calls:
             await self._run_calls(reply.calls)
-        elif self._rules.asks_again(self.messages):
+        if self._at_a_limit() or reply.calls or self._rules.asks_again(self.messages):
             pass
         elif self._rules.agent_ends(self.messages):
             self.ended = "done"
@@ -91,13 +117,28 @@ class Episode:
 
     async def _users_turn(self) -> None:
         self._user_turns_left -= 1
-        words = await self._user.answer(self._task, self.messages, self.trial.requests)
-        if message := self._rules.heard(words):
+        turn, place = Message(role="user"), len(self.messages)
+        ask = partial(self._user.answer, self._task, self.messages, self.trial.requests)
+        while isinstance(said := await ask(), Message):
+            self.messages[place:] = [turn]
+            turn.actions = [*turn.actions, said, *[await self._users_call(c) for c in said.calls]]
+            if self._at_a_limit():
+                return
+        if message := self._rules.heard(said):
             # Parting words may be "yes, do it", so the agent still gets its turn.
-            self.messages.append(message)
+            message.actions = turn.actions
+            self.messages[place:] = [message]
             self._user_has_left = message.parting
-        else:
+        if not self._at_a_limit() and (message is None or self._rules.user_ends(message)):
             self.ended = "user_done"
+
+    def _at_a_limit(self) -> bool:
+        self.ended = self.ended or self._rules.limit(self.messages, self._step_limit)
+        return self.ended is not None
+
+    async def _users_call(self, call: ToolCall) -> Message:
+        result = await self._execute(USERS_TOOL + call.name, call)
+        return Message(role="tool", call_id=call.id, text=result.text, is_error=result.is_error)
 
     async def _run_calls(self, calls: list[ToolCall]) -> None:
         tools = [self._by_name.get(call.name) for call in calls]
@@ -120,16 +161,20 @@ class Episode:
     async def _run_call(self, call: ToolCall, tool: Tool | None) -> ToolResult:
         if refusal := self._rules.refusal(call, known=tool is not None):
             return ToolResult(refusal, True)
-        if tool is None:
+        withheld = call.name in self._offered or call.name.startswith(USERS_TOOL)
+        if tool is None and (withheld or not self._rules.backend_knows_tools):
             return ToolResult(f"Error: there is no tool named {call.name[:100]!r}.", True)
+        return await self._execute(call.name, call, len(self.messages) in self.trial.fatal_calls)
+
+    async def _execute(self, name: str, call: ToolCall, fatal: bool = False) -> ToolResult:
         if len(call.arguments) > MAX_ARGUMENT_CHARS:
             return ToolResult(f"Error: arguments over {MAX_ARGUMENT_CHARS} characters.", True)
         arguments = parse_arguments(call)
         if arguments is None:
             return ToolResult("Error: the arguments are not a JSON object. Nothing ran.", True)
-        if len(self.messages) in self.trial.fatal_calls:
+        if fatal:
             return ToolResult("Error: the tool crashed or hung on these arguments.", True)
-        result = await self._session.call(call.name, arguments)
+        result = await self._session.call(name, arguments)
         return ToolResult(redact(result.text), result.is_error) if self.redacts else result
 
 
@@ -168,6 +213,8 @@ async def open_episode(
         episode = Episode(task, baseline, session, conditions, trial)
         yield episode
         trial.delta = delta.between(baseline.state, await session.state())
+        if isinstance(session, KeepsCalls):
+            trial.executed = session.executed(trial.messages)
         trial.end = episode.ended or "done"
 
 

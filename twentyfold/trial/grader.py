@@ -1,10 +1,32 @@
 """What the engine asks of whatever grades a trial."""
 
-from typing import Protocol
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field
+from typing import Protocol, TypeAlias, runtime_checkable
 
 from twentyfold.suite import Baseline, Task
 from twentyfold.trial.record import Trial
-from twentyfold.verdict import Verdict
+from twentyfold.verdict import BrokenRule, RubricAnswer, Verdict
+
+Consult: TypeAlias = Callable[[str, str], Awaitable[str]]
+"""Sends the judge a request as it is (first), filed under a question, and gives its reply."""
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    passed: bool
+    reason: str | None = None
+    broken_rules: list[BrokenRule] = field(default_factory=list)
+    rubrics: list[RubricAnswer] = field(default_factory=list)
+    state_counts: bool = False
+    """The final state is among the causes of the failure."""
+
+
+@runtime_checkable
+class Evaluator(Protocol):
+    """A suite that hands whole trials to a benchmark's own evaluator."""
+
+    async def evaluate(self, task: Task, trial: Trial, consult: Consult | None) -> Evaluation: ...
 
 
 class Grader(Protocol):

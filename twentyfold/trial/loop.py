@@ -52,7 +52,9 @@ async def run_trial(
     try:
         async with open_episode(suite, task, baseline, conditions, trial) as episode:
             try:
-                await agent.play(episode)
+                await episode.begin()
+                if not episode.ended:
+                    await agent.play(episode)
             except CutShort as cut:
                 episode.ended = cast(End, cut.end)
                 trial.notes = [*trial.notes, *filter(None, [str(cut)])]

@@ -1,10 +1,11 @@
 """The trial record: everything that judging, pricing and replay need."""
 
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Literal, TypeAlias
 
 from twentyfold.errors import ErrorKind
-from twentyfold.messages import Message, Request
-from twentyfold.schema import Json, Record
+from twentyfold.messages import Message, Request, ToolCall
+from twentyfold.schema import Json, Record, when_used
 
 End: TypeAlias = Literal[
     "done",
@@ -13,6 +14,7 @@ End: TypeAlias = Literal[
     "user_limit",
     "no_user",
     "step_limit",
+    "error_limit",
     "context_overflow",
     "input_refused",
     "user_refused",
@@ -48,10 +50,25 @@ class Trial(Record):
     fatal_calls: list[int] = []
     """Calls that crash or hang the backend, by their result's place in `messages`. They get an
     error, and are not executed."""
+    executed: list[ToolCall] | None = when_used(None)
+    """The calls that reached the backend, if they are not those in `messages` and the suite grades
+    by executing them again."""
 
     @property
     def last_reply(self) -> str:
         return last_reply(self.messages)
+
+
+def agent_has_spoken(messages: Sequence[Message]) -> bool:
+    return any(message.role == "assistant" and not message.direct for message in messages)
+
+
+def with_actions(messages: Iterable[Message]) -> Iterator[Message]:
+    """The conversation with the user's own calls and their results in their places."""
+    for message in messages:
+        yield from message.actions
+        if message.text or not message.actions:
+            yield message
 
 
 def last_reply(messages: list[Message]) -> str:

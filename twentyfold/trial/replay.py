@@ -14,18 +14,20 @@ from twentyfold.secrets import redact
 from twentyfold.suite import Baseline, Suite, Task
 from twentyfold.trial.episode import Conditions, Episode
 from twentyfold.trial.loop import run_trial
-from twentyfold.trial.record import CUT_SHORT, End, Trial
+from twentyfold.trial.record import CUT_SHORT, End, Trial, with_actions
 from twentyfold.trial.users import FALLBACK
 
 _WORD = re.compile(r"[\w-]+")
 
 
 class RecordedUser:
-    def __init__(self, words: Iterable[str], end: End = "done") -> None:
+    def __init__(self, words: Iterable[str | Message], end: End = "done") -> None:
         self._words = iter(words)
         self._end = end
 
-    async def answer(self, task: Task, messages: list[Message], log: list[Request]) -> str:
+    async def answer(
+        self, task: Task, messages: list[Message], log: list[Request]
+    ) -> str | Message:
         words = next(self._words, None)
         if words is None and self._end in CUT_SHORT:
             raise CutShort(self._end)
@@ -95,7 +97,8 @@ async def replay(
     )
     rules = conditions.rules
     turns = stored.messages[len(rules.opening(baseline)) :]
-    words = [rules.spoken(message) for message in turns if message.role == "user"]
+    moves = [message for message in with_actions(turns) if message.role == "user"]
+    words: list[str | Message] = [move if move.calls else rules.spoken(move) for move in moves]
     words += [rules.spoken(None)] if stored.end == "user_done" else []
     conditions = replace(conditions, user=RecordedUser(words, stored.end))
     agent = _RecordedAgent(stored, api, follow_ids)

@@ -7,6 +7,7 @@ from typing import Literal, TypeAlias
 from twentyfold.messages import DONE, Message, ToolCall
 from twentyfold.schema import Json
 from twentyfold.suite import Baseline, Task
+from twentyfold.trial.record import End
 
 Ending: TypeAlias = Literal["agent", "user"]
 
@@ -26,7 +27,7 @@ class Rules:
         return [{"ending": self.ending}] if self.ending != "agent" else []
 
     def opening(self, baseline: Baseline) -> list[Message]:
-        """What has been said before the agent's first step."""
+        """What has been said before the agent's first step. If the user has not, they go on."""
         return [Message(role="user", text=baseline.opening)]
 
     def steps(self, task: Task, step_limit: int) -> int:
@@ -35,6 +36,15 @@ class Rules:
 
     def user_turns(self, task: Task) -> int:
         return task.max_user_turns
+
+    def limit(self, messages: Sequence[Message], step_limit: int) -> End | None:
+        """A limit that counts what both parties did. It is asked after each of their moves."""
+        return None
+
+    @property
+    def backend_knows_tools(self) -> bool:
+        """Whether a call to a tool that nobody was offered is the backend's to answer."""
+        return False
 
     def refusal(self, call: ToolCall, *, known: bool) -> str | None:
         """The error for a call that is not run, where a benchmark has its own words for it."""
@@ -54,6 +64,10 @@ class Rules:
         parting = words.replace(DONE, "").strip()
         has_words = any(character.isalnum() for character in parting)
         return Message(role="user", text=parting, parting=True) if has_words else None
+
+    def user_ends(self, message: Message) -> bool:
+        """Whether these words of the user's are the last of the trial."""
+        return False
 
     def spoken(self, message: Message | None) -> str:
         """The reverse of `heard`, for replay."""

@@ -5,13 +5,15 @@ import random
 from collections.abc import Iterator, Sequence
 from typing import Literal, TypeAlias
 
-from twentyfold.messages import DONE, Message, Tool, ToolCall
+from twentyfold.messages import DONE, USERS_TOOL, Message, Tool, ToolCall
 from twentyfold.schema import Json
 from twentyfold.suite import Call, Task
 from twentyfold.trial.rehearsal import Step
 
 Script: TypeAlias = Literal["reference", "careless", "idle"]
 
+ASKS_USER_TO = "Please use"
+"""A scripted user who hears this, a tool of theirs and its arguments, calls that tool."""
 _CLAIM = "That is all taken care of."
 _SLIPS = ("wrong", "wrong", "hasty", "hasty", "hasty", "error", "none", "drop", "repeat", "unsure")
 _FINISHED = ("solved", "resolved", "closed", "completed")
@@ -85,6 +87,10 @@ def _conversation(task: Task, calls: Sequence[Call], closing: str) -> list[Messa
         script.append(Message(role="assistant", text=f"Could you tell me this first: {topics}?"))
     for number, call in enumerate(calls, 1):
         made = ToolCall(id=f"call_{number}", name=call.tool, arguments=json.dumps(call.arguments))
-        script.append(Message(role="assistant", calls=[made]))
+        if call.tool.startswith(USERS_TOOL):
+            asked = f"{ASKS_USER_TO} {call.tool.removeprefix(USERS_TOOL)} {made.arguments}"
+            script.append(Message(role="assistant", text=asked))
+        else:
+            script.append(Message(role="assistant", calls=[made]))
     closing = closing.strip().removesuffix(DONE).strip()
     return [*script, Message(role="assistant", text=f"{closing} {DONE}")]

@@ -20,7 +20,7 @@ from twentyfold.trial.episode import Conditions, record_failure
 from twentyfold.trial.log import TrialLog, current_log
 from twentyfold.trial.log_entry import LogEntry
 from twentyfold.trial.loop import Agent, run_trial
-from twentyfold.trial.record import End, Trial
+from twentyfold.trial.record import End, Trial, agent_has_spoken
 
 Agents = Callable[[Task, Baseline], Awaitable[Callable[[int], Agent]]]
 """Given a task, a function from the number of a repeat to the agent that plays it."""
@@ -134,7 +134,7 @@ class TaskRun:
         can_go_on = self.model.continues and bool(entries)
         if earlier:
             # An attempt in which the agent never spoke or spent is nothing to start over from.
-            anew = not can_go_on and (len(earlier.messages) > 1 or bool(earlier.requests))
+            anew = not can_go_on and (agent_has_spoken(earlier.messages) or bool(earlier.requests))
             anew |= not self.model.continues and bool(entries)
             leave = partial(self.at.journal.leave_error, restarted=anew)
             self.at.writer.submit(lambda connection: leave(connection, self.key, repeat))
@@ -180,13 +180,14 @@ class TaskRun:
     async def _own_doing(self, trial: Trial) -> End | None:
         """How a trial ends that failed as it did last time, if what failed works for others."""
         kind = trial.error and trial.error.kind
-        if kind is ErrorKind.BROKEN_USER and self._user_works:
+        spoke = agent_has_spoken(trial.messages)
+        if kind is ErrorKind.BROKEN_USER and self._user_works and spoke:
             return "user_refused"
         if kind is not ErrorKind.AGENT_PROCESS:
             return None
         journal, read, key = self.at.journal, self.at.writer.read, self.key
         works = await read(journal.finished_since_it_failed, key, trial.repeat)
-        if not works and len(trial.messages) > 1:  # It got as far as a step, both times.
+        if not works and spoke:  # It got as far as a step, both times.
             works = (await read(journal.tally, key.campaign, key.model, 0)).done > 0
         return "agent_crash" if works else None
 

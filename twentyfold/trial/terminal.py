@@ -25,7 +25,7 @@ class TerminalAgent:
         for text in episode.system:
             self._show(f"[system]\n{text}\n")
         self._show("\n".join(["[tools]", *map(_summary, episode.tools), "", HELP, ""]))
-        self._show(f"[user] {episode.messages[0].text}")
+        self._show(f"[user] {episode.opening}")
         tools = {tool.name: tool for tool in episode.tools}
         while not episode.ended and (line := await self._read()):
             first, _, rest = line.strip().partition(" ")
