@@ -13,7 +13,7 @@ from twentyfold.errors import BadInput, Stopped, TrialError, TwentyfoldError
 from twentyfold.judges.grader import SuiteGrader
 from twentyfold.judges.rubric import InMemoryJudgements
 from twentyfold.messages import Message
-from twentyfold.report.explanation import claim, what_went_wrong
+from twentyfold.report.explanation import claim, what_went_wrong, who_did_it
 from twentyfold.suite import Baseline, Task
 from twentyfold.trial.episode import record_failure
 from twentyfold.trial.loop import Agent, run_trial
@@ -49,7 +49,9 @@ class Played:
     def __repr__(self) -> str:
         if self.verdict is None or self.passed:
             return f"<{self.trial.task} {'passed' if self.passed else 'was not graded'}>"
-        why = " ".join([claim(self.trial), *what_went_wrong(self.verdict)])
+        why = " ".join(
+            [claim(self.trial), *what_went_wrong(self.verdict), *who_did_it(self.verdict)]
+        )
         return f"<{self.trial.task} failed. {why}>"
 
 

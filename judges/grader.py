@@ -10,6 +10,8 @@ from twentyfold.judges.own_test import Judge, OwnTest, Ruling
 from twentyfold.judges.rubric import RubricJudge
 from twentyfold.judges.rulebook import Rulebook
 from twentyfold.judges.signatures import signature, weak_graders
+from twentyfold.judges.steps.tracer import Tracer
+from twentyfold.judges.user_flags import user_flags
 from twentyfold.messages import Message
 from twentyfold.suite import Baseline, Suite, Task
 from twentyfold.trial.record import Trial
@@ -19,10 +21,12 @@ from twentyfold.verdict import RubricAnswer, Signature, Verdict
 class SuiteGrader:
     """The suite's own test decides if there is one; otherwise the state, rules and rubrics do."""
 
-    def __init__(self, suite: Suite, judge: RubricJudge | None) -> None:
+    def __init__(self, suite: Suite, judge: RubricJudge | None, *, explains: bool = True) -> None:
+        """Only a grader that `explains` finds wrong steps and flags the user."""
         self._suite = suite
         self._judge = judge
         self._rulebook = Rulebook(suite)
+        self._tracer = Tracer(suite) if explains else None
 
     async def grade(self, task: Task, baseline: Baseline, trial: Trial) -> Verdict:
         def failed(why: str, signature: Signature) -> Verdict:
@@ -78,6 +82,10 @@ class SuiteGrader:
                 change_required=bool(found if comparison else task.reference),
                 rubric_failed=result.judge_decided or bool(broken and not found),
             )
+        if self._tracer:
+            verdict.user_flags = user_flags(task, trial)
+            if comparison and found and not verdict.passed:
+                verdict.steps = await self._tracer.steps(task, trial, comparison, found)
         return verdict
 
 

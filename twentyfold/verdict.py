@@ -6,12 +6,13 @@ from pydantic import Field
 
 from twentyfold.errors import ErrorKind
 from twentyfold.messages import Request
-from twentyfold.schema import Json, Record
+from twentyfold.schema import Json, Record, when_used
 
 Signature: TypeAlias = Literal[
     "tool_usage", "no_state_change", "incomplete_resolution", "wrong_state_update"
 ]
 WeakGrader: TypeAlias = Literal["clean_termination", "state_changing_call", "no_final_tool_error"]
+UserFlagKind: TypeAlias = Literal["invented", "as_agent", "recited", "left_early"]
 
 
 class Effect(Record):
@@ -25,6 +26,31 @@ class Effect(Record):
     actual: Json = None
     rule: str | None = Field(None, exclude_if=lambda rule: rule is None)
     """The entry of `accept` that `actual` does not meet. `expected` is then its matcher."""
+
+
+class WrongStep(Record):
+    """A call that wrote some of a trial's effects, or a write of the reference that never came."""
+
+    kind: Literal["wrote", "omitted", "refused", "untraced"]
+    """`refused` is an omitted write that the agent tried, and got an error for."""
+    effects: list[int]
+    """Places in the verdict's `effects`."""
+    tool: str | None = None
+    arguments: str = ""
+    """The agent's if it wrote, and otherwise the reference's. Long ones are cut."""
+    call: int | None = None
+    """The call that wrote, or the nearest try at an omitted write. Calls count from 0."""
+    inferred: bool = False
+    """It was told from arguments and results, and not seen by making the calls again."""
+
+
+class UserFlag(Record):
+    """A sign that the simulated user left its part."""
+
+    kind: UserFlagKind
+    message: int
+    """A place in the trial's `messages`."""
+    words: str
 
 
 class BrokenRule(Record):
@@ -57,6 +83,10 @@ class Verdict(Record):
     reason: str | None = None
     """The first line of a failed assertion in the suite's own test, or the first broken rule."""
     broken_rules: list[BrokenRule] = Field([], exclude_if=lambda rules: not rules)
+    steps: list[WrongStep] = when_used([])
+    """For a failed trial, what is behind its effects. The first release did not record this."""
+    user_flags: list[UserFlag] | None = when_used(None)
+    """None when the user was not checked: it never had a turn, or its brief is unknown."""
 
     @property
     def failed_rules(self) -> list[BrokenRule]:

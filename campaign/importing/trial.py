@@ -8,6 +8,9 @@ from twentyfold.campaign.importing.file import TbMessage, TbTrial, TbUsage
 from twentyfold.errors import ErrorKind
 from twentyfold.judges.effects import effects
 from twentyfold.judges.signatures import signature, weak_graders
+from twentyfold.judges.steps.blame import inferred_steps
+from twentyfold.judges.steps.inferred import only_reads
+from twentyfold.judges.steps.writes import calls_of
 from twentyfold.messages import Message, Request, Tool, ToolCall, Usage
 from twentyfold.suite import Baseline, StateComparison
 from twentyfold.tasks.thinkingbox.states import comparison
@@ -33,9 +36,6 @@ _TOOL_ERROR = re.compile(
     r"|Error\b|(Input|\d+) validation error)"
 )
 _UNKNOWN_TOOL = re.compile(r"Error: function '.*' does not exist")
-_READS = re.compile(
-    r"(^|_)(get|list|search|find|lookup|check|read|view|query|verify|validate|calculate|think)(_|$)"
-)
 _RUBRIC = re.compile(r"judge\.|rubric", re.IGNORECASE)
 
 
@@ -90,7 +90,7 @@ def verdict_of(
         servers = [e for e in source.test_context.effects.values() if isinstance(e, dict)]
         changed = any(e.get("result_db_state") != e.get("initial_db_state") for e in servers)
     else:
-        changed = any(not result.is_error and not _READS.search(_words(n)) for n, result in calls)
+        changed = any(not result.is_error and not only_reads(n) for n, result in calls)
     # The judges ask of a delta only whether there is one.
     seen = trial.model_copy(update={"delta": ["=", None] if changed else None})
     verdict = Verdict(
@@ -112,11 +112,9 @@ def verdict_of(
             change_required=bool(verdict.effects) if states else not by_rubric,
             rubric_failed=by_rubric,
         )
+        if states and verdict.effects:  # The file does not hold the reference's calls.
+            verdict.steps = inferred_steps(verdict.effects, calls_of(trial.messages), (), states)
     return verdict
-
-
-def _words(name: str) -> str:
-    return re.sub(r"(?<=[a-z])(?=[A-Z])|[-.]", "_", name).lower()
 
 
 def _answered_calls(messages: Sequence[Message]) -> Iterator[tuple[str, Message]]:

@@ -44,7 +44,7 @@ class PlainBackend:
 
     def grader(self) -> Grader:
         judge = self.participants.judge(self._memory())
-        return SuiteGrader(self.suite, judge)
+        return SuiteGrader(self.suite, judge, explains=False)
 
     def _memory(self) -> JudgeMemory:
         return InMemoryJudgements()

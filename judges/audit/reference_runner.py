@@ -103,7 +103,7 @@ class Readers:
 class ReferenceRunner:
     def __init__(self, suite: Suite, task: Task, baseline: Baseline) -> None:
         self.suite, self.task, self.baseline = suite, task, baseline
-        self._grader = SuiteGrader(suite, None)
+        self._grader = SuiteGrader(suite, None, explains=False)
 
     @property
     def clock(self) -> datetime | None:

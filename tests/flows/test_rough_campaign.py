@@ -96,6 +96,13 @@ def test_only_the_agents_own_mistake_fails(rough, model):
     assert rough.metrics["models"][model]["complete"]
 
 
+def test_the_mistake_is_traced_to_its_call_and_the_user_is_not_blamed(rough):
+    verdicts = rough.lines(FAILS[0], "verdicts")
+    steps = [(step["kind"], step["tool"]) for v in verdicts for step in v.get("steps", ())]
+    assert steps == [("wrote", "refund")] * REPEATS
+    assert [verdict["user_flags"] for verdict in verdicts] == [[]] * len(verdicts)
+
+
 def test_the_costs_are_what_the_server_charged(rough):
     """Only a reply that was on its way at the kill may be missing."""
     counted = {name: m["cost_usd"] / REPLY_USD for name, m in rough.metrics["models"].items()}

@@ -3,8 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
-from twentyfold.messages import DONE
-from twentyfold.report import numbers, wording
+from twentyfold.messages import DONE, Message
+from twentyfold.report import numbers, steps, wording
 from twentyfold.report.text import printable
 from twentyfold.trial.record import Trial
 from twentyfold.verdict import Effect, Verdict
@@ -14,12 +14,20 @@ _MOST_EFFECTS = 10
 _MOST_WAYS = 5
 
 
-def claim(trial: Trial) -> str:
-    """All that the agent said after its last call, since its last words may only be a goodbye."""
-    own = [m for m in trial.messages if m.role == "assistant" and not m.direct]
+def claimed(messages: Sequence[Message]) -> list[str]:
+    """What the agent said from its last call on, since its last words may only be a goodbye."""
+    own = [m for m in messages if m.role == "assistant" and not m.direct]
     last_call = max((index for index, message in enumerate(own) if message.calls), default=0)
-    texts = (message.text.rstrip().removesuffix(DONE).strip() for message in own[last_call:])
-    said = " ".join(dict.fromkeys(filter(None, texts)))
+    return _texts(own[last_call:]) or _texts(own)[-1:]
+
+
+def _texts(messages: Iterable[Message]) -> list[str]:
+    texts = (message.text.rstrip().removesuffix(DONE).strip() for message in messages)
+    return list(dict.fromkeys(filter(None, texts)))
+
+
+def claim(trial: Trial) -> str:
+    said = " ".join(claimed(trial.messages))
     return f'The agent said: "{_line(said)}"' if said else "The agent said nothing at the end."
 
 
@@ -36,14 +44,22 @@ def what_went_wrong(verdict: Verdict) -> list[str]:
     return [_line(line) for line in lines]
 
 
+def who_did_it(verdict: Verdict) -> list[str]:
+    """The steps that went wrong, and any doubt about the simulated user."""
+    lines = [steps.in_a_line(step, verdict.effects) for step in verdict.steps[:_MOST_EFFECTS]]
+    return [_line(line) for line in lines + list(map(wording.user_flag, verdict.user_flags or ()))]
+
+
 def ways_of_failing(failed: Iterable[tuple[Verdict, Trial]], trials: int) -> Iterator[str]:
-    """Failures with the same differences are told once, the most frequent first."""
-    ways: dict[tuple[str, ...], list[Trial]] = defaultdict(list)
+    """Failures with the same differences are told once, by the first of them. Commonest first."""
+    ways: dict[tuple[str, ...], list[tuple[Verdict, Trial]]] = defaultdict(list)
     for verdict, trial in failed:
-        ways[tuple(what_went_wrong(verdict))].append(trial)
+        ways[tuple(what_went_wrong(verdict))].append((verdict, trial))
     ranked = sorted(ways.items(), key=lambda way: -len(way[1]))
     for lines, alike in ranked[:_MOST_WAYS]:
-        yield _paragraph(f"In {len(alike)} of {trials}:", [claim(alike[0]), *lines])
+        verdict, trial = alike[0]
+        told = [claim(trial), *lines, *who_did_it(verdict)]
+        yield _paragraph(f"In {len(alike)} of {trials}:", told)
     if rest := sum(len(alike) for _, alike in ranked[_MOST_WAYS:]):
         yield f"{rest} more failed in other ways."
 
@@ -63,14 +79,11 @@ def _paragraph(title: str, lines: Sequence[str]) -> str:
 
 
 def _effect(effect: Effect) -> str:
-    place = effect.table + (f"[{effect.key}]" if effect.key is not None else "")
-    if effect.field is not None:
-        place += f".{effect.field}"
     expected, actual = (
         "no row" if effect.field is None and side is None else _line(wording.value(side), 150)
         for side in (effect.expected, effect.actual)
     )
-    return f"{place}: expected {expected}, found {actual}."
+    return f"{wording.place(effect)}: expected {expected}, found {actual}."
 
 
 def _line(text: str, longest: int = _LONGEST) -> str:

@@ -1,15 +1,19 @@
 """What `run` and `trial` print."""
 
+from itertools import count
+
+from twentyfold.messages import USERS_TOOL
 from twentyfold.metrics import Metrics
-from twentyfold.report import numbers, wording
+from twentyfold.report import numbers, steps, wording
 from twentyfold.report.blocks import Block, Column, Document, Section, Table, Text
 from twentyfold.report.console import Screen
+from twentyfold.report.explanation import claimed
 from twentyfold.suite import Baseline
-from twentyfold.trial.record import Trial
+from twentyfold.trial.record import Trial, with_actions
 from twentyfold.verdict import Effect, Verdict
 
 _LONGEST_RESULT = 600
-_SPEAKER_WIDTH = 8
+_SPEAKER_WIDTH = 9
 
 
 def print_results(metrics: Metrics) -> None:
@@ -102,6 +106,8 @@ def print_trial(baseline: Baseline, trial: Trial, verdict: Verdict | None) -> No
     rules = [str(rule) for rule in verdict.failed_rules] if verdict else []
     for rule in rules:
         screen.labelled("Rule failed", rule, "bold red")
+    if verdict:
+        _print_who_did_it(screen, trial, verdict)
     screen.heading("Conversation")
     _print_conversation(screen, trial)
     for note in trial.notes:
@@ -127,12 +133,26 @@ def print_trial(baseline: Baseline, trial: Trial, verdict: Verdict | None) -> No
         screen.labelled("PASSED", ending, "bold green")
     else:
         signature = f"{wording.SIGNATURES[verdict.signature].title}." if verdict.signature else None
-        lines: list[str | None] = [signature, *(rules or [verdict.reason or ""]), ending]
+        wrong = [steps.sentence(step, verdict.effects) for step in verdict.steps]
+        lines: list[str | None] = [signature, *wrong, *(rules or [verdict.reason or ""]), ending]
         screen.labelled("FAILED", "\n".join(filter(None, lines)), "bold red")
 
 
+def _print_who_did_it(screen: Screen, trial: Trial, verdict: Verdict) -> None:
+    width = len("Rule failed")
+    if verdict.steps and (said := claimed(trial.messages)):
+        screen.labelled("Agent said", "\n".join(said), "bold", width)
+    for step in verdict.steps:
+        screen.labelled("Went wrong", steps.in_a_line(step, verdict.effects), "bold red", width)
+    for flag in verdict.user_flags or ():
+        screen.labelled("Flag", wording.user_flag(flag), "yellow", width)
+
+
 def _print_conversation(screen: Screen, trial: Trial) -> None:
-    for message in trial.messages:
+    numbered = count(1)
+    users = {id(own) for message in trial.messages for own in message.actions}
+    for message in with_actions(trial.messages):
+        whose = USERS_TOOL * (id(message) in users)
         if message.role == "tool":
             text, cut = message.text[:_LONGEST_RESULT], len(message.text) - _LONGEST_RESULT
             if cut > 0:
@@ -141,18 +161,16 @@ def _print_conversation(screen: Screen, trial: Trial) -> None:
             screen.labelled(label, text, style, _SPEAKER_WIDTH)
         elif message.text or not message.calls:
             agent = "tool" if message.direct else "agent"
-            speaker = agent if message.role == "assistant" else message.role
+            speaker = "user" if whose else agent if message.role == "assistant" else message.role
             screen.labelled(speaker, message.text or "(empty)", "bold", _SPEAKER_WIDTH)
         for call in message.calls:
-            screen.labelled("  call", f"{call.name} {call.arguments}", "cyan", _SPEAKER_WIDTH)
+            label = f"  call {next(numbered)}"
+            screen.labelled(label, f"{whose}{call.name} {call.arguments}", "cyan", _SPEAKER_WIDTH)
 
 
 def _difference(effect: Effect) -> str:
-    place = effect.table + (f"[{effect.key}]" if effect.key is not None else "")
-    if effect.field is not None:
-        place += f".{effect.field}"
     expected, actual = (
         "no row" if effect.field is None and side is None else wording.value(side)
         for side in (effect.expected, effect.actual)
     )
-    return f"{place}\nexpected {expected}\nactual   {actual}"
+    return f"{wording.place(effect)}\nexpected {expected}\nactual   {actual}"

@@ -7,6 +7,7 @@ from twentyfold.metrics import SHORT_NIGHT, Metrics, ModelMetrics
 from twentyfold.report import numbers
 from twentyfold.report.blocks import Column, Notice
 from twentyfold.schema import Json
+from twentyfold.verdict import Effect, UserFlag
 
 _LIKE_JSON = re.compile(r"""["[{]|(null|true|false|NaN|-?Infinity|-?[\d.]+([eE][-+]?\d+)?)$""")
 
@@ -40,6 +41,18 @@ WEAK_GRADERS = {
     ),
     "no_final_tool_error": Column(
         "+ no last error", "percent", "Both of those, and no error in the last tool result."
+    ),
+}
+USER_FLAGS = {
+    "invented": Column(
+        "Made up a value",
+        "percent",
+        "It gave an identifier or amount that is in neither its brief nor the dialogue.",
+    ),
+    "as_agent": Column("Spoke as the agent", "percent", "It took the agent's part."),
+    "recited": Column("Recited its brief", "percent", "It repeated or named its instructions."),
+    "left_early": Column(
+        "Left early", "percent", "It ended the conversation before the agent could act."
     ),
 }
 LABELS = {
@@ -179,6 +192,16 @@ def _model_notices(model: ModelMetrics) -> list[Notice]:
         notes.append(f"stopping on failure saved {numbers.counted(model.trials_saved, 'trial')}.")
     together = [Notice(" ".join(warnings), "warning")] if warnings else []
     return [*together, *map(Notice, notes)]
+
+
+def user_flag(flag: UserFlag) -> str:
+    return f'The simulated user {USER_FLAGS[flag.kind].title.lower()}: "{flag.words}"'
+
+
+def place(effect: Effect) -> str:
+    """tickets[T-4].status"""
+    row = effect.table + (f"[{effect.key}]" if effect.key is not None else "")
+    return row if effect.field is None else f"{row}.{effect.field}"
 
 
 def value(stored: Json) -> str:

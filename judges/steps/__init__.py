@@ -1,0 +1,1 @@
+"""Which call is behind each effect of a failed trial. No model is asked."""

@@ -1,0 +1,116 @@
+"""From the writers of each effect to the steps that went wrong."""
+
+import json
+from collections import defaultdict
+from collections.abc import Sequence
+
+from twentyfold.judges.steps.inferred import InferredWrites, named_values
+from twentyfold.judges.steps.writes import MadeCall, Write, Writers
+from twentyfold.judges.values import identical
+from twentyfold.schema import Json
+from twentyfold.suite import Call, StateComparison
+from twentyfold.verdict import Effect, WrongStep
+
+_LONGEST_ARGUMENTS = 1000
+
+
+def inferred_steps(
+    found: Sequence[Effect],
+    calls: Sequence[MadeCall],
+    reference: Sequence[Call],
+    states: StateComparison,
+    outcome: int = 0,
+) -> list[WrongStep]:
+    """`reference` leads to that one of the acceptable outcomes."""
+    agents = InferredWrites(calls, states, states.final)
+    references = InferredWrites(
+        [MadeCall(call) for call in reference], states, states.expected[outcome]
+    )
+    steps = wrong_steps(found, calls, agents, reference, references)
+    return [step.model_copy(update={"inferred": True}) for step in steps]
+
+
+def wrong_steps(
+    found: Sequence[Effect],
+    calls: Sequence[MadeCall],
+    agents: Writers,
+    reference: Sequence[Call],
+    references: Writers,
+) -> list[WrongStep]:
+    """Every effect is in one step. The agent's own writes come first, in their order."""
+    written: dict[int, list[int]] = defaultdict(list)
+    omitted: dict[int, list[int]] = defaultdict(list)
+    untraced = []
+    for position, effect in enumerate(found):
+        made = agents(effect)
+        wanted = [] if effect.kind == "extra" else references(effect)
+        if wanted and (not made or _stopped_short(made, calls, wanted, reference)):
+            omitted[wanted[len(made) if made else _decisive(effect)].call].append(position)
+        elif made:
+            written[made[-1].call].append(position)
+        else:
+            untraced.append(position)
+    steps = [
+        WrongStep(kind="wrote", effects=effects, call=number, **_shown(calls[number].call))
+        for number, effects in sorted(written.items())
+    ]
+    for number, effects in sorted(omitted.items()):
+        nearest = _nearest(reference[number], calls, reference)
+        refused = nearest is not None and calls[nearest].failed
+        steps.append(
+            WrongStep(
+                kind="refused" if refused else "omitted",
+                effects=effects,
+                call=nearest,
+                **_shown(reference[number]),
+            )
+        )
+    return steps + [WrongStep(kind="untraced", effects=untraced)] * bool(untraced)
+
+
+def _decisive(effect: Effect) -> int:
+    """A field holds what was written last, and a row is there since it was first written."""
+    return 0 if effect.field is None else -1
+
+
+def _stopped_short(
+    made: list[Write], calls: Sequence[MadeCall], wanted: list[Write], reference: Sequence[Call]
+) -> bool:
+    """The agent wrote what the reference first writes, but not what it writes over that."""
+    return len(made) < len(wanted) and all(
+        calls[ours.call].call.tool == reference[theirs.call].tool
+        and identical(ours.value, theirs.value)
+        for ours, theirs in zip(made, wanted, strict=False)
+    )
+
+
+def _nearest(wanted: Call, calls: Sequence[MadeCall], reference: Sequence[Call]) -> int | None:
+    """The agent's likeliest try at a reference call: the same tool, and no closer to another."""
+
+    def likeness(one: Call, other: Call) -> float:
+        ours, theirs = (set(named_values(call.arguments)) for call in (one, other))
+        return len(ours & theirs) / (len(ours | theirs) or 1)
+
+    rivals = [call for call in reference if call.tool == wanted.tool and call != wanted]
+    tries = [
+        (likeness(made.call, wanted), number)
+        for number, made in enumerate(calls)
+        if made.call.tool == wanted.tool
+        and (made.failed or made.call != wanted)
+        and all(likeness(made.call, rival) <= likeness(made.call, wanted) for rival in rivals)
+    ]
+    return max(tries)[1] if tries else None
+
+
+def _shown(call: Call) -> dict[str, Json]:
+    text = json.dumps(_without_nulls(call.arguments), ensure_ascii=False, default=str)
+    cut = text if len(text) <= _LONGEST_ARGUMENTS else f"{text[:_LONGEST_ARGUMENTS]}…"
+    return {"tool": call.tool, "arguments": cut}
+
+
+def _without_nulls(value: Json) -> Json:
+    """A recorded reference may spell out every argument that it does not use."""
+    if not isinstance(value, dict):
+        return value
+    given = {name: _without_nulls(inner) for name, inner in value.items() if inner is not None}
+    return given if len(value) - len(given) > 2 else value | given

@@ -1,0 +1,77 @@
+"""See what each call writes, by making the calls again on a fresh backend."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from twentyfold.judges.steps.writes import Write, column_of, is_about, key_of
+from twentyfold.judges.values import canonical, identical
+from twentyfold.suite import Call, Row, StateComparison, Suite, TableRules, Tables, Task
+from twentyfold.verdict import Effect
+
+
+class _RowChange(NamedTuple):
+    call: int
+    table: str
+    before: Row | None
+    after: Row | None
+
+
+@dataclass(frozen=True)
+class WatchedWrites:
+    changes: list[_RowChange]
+    rules: Mapping[str, TableRules]
+
+    def __call__(self, effect: Effect) -> list[Write]:
+        writes = []
+        for call, table, before, after in self.changes:
+            rule = self.rules[table]
+            # A row without a key is changed by going and coming again.
+            row = after or (before if rule.key or effect.field is None else None)
+            if table != effect.table or row is None or not is_about(effect, row, rule):
+                continue
+            if effect.field is None:
+                if before is None or after is None:
+                    writes.append(Write(call))
+            elif after is not None:
+                column = column_of(effect, after)
+                if before is None or not identical(before.get(column), after.get(column)):
+                    writes.append(Write(call, after.get(column)))
+        return writes
+
+
+async def watch(
+    suite: Suite, task: Task, calls: Mapping[int, Call], states: StateComparison
+) -> tuple[WatchedWrites, Tables]:
+    """What the calls, given by their numbers, wrote, and the state that they left."""
+    changes: list[_RowChange] = []
+    last = states.start
+    async with suite.open(task) as session:
+        for number, call in calls.items():
+            await session.call(call.tool, call.arguments)
+            state = await session.state()
+            for table, rule in states.rules.items():
+                if (before := last.get(table, ())) != (after := state.get(table, ())):
+                    changes += (
+                        _RowChange(number, table, *r) for r in _changed(before, after, rule)
+                    )
+            last = state
+    return WatchedWrites(changes, states.rules), last
+
+
+def _changed(
+    before: Sequence[Row], after: Sequence[Row], rule: TableRules
+) -> Iterator[tuple[Row | None, Row | None]]:
+    old, new = _by_name(before, rule), _by_name(after, rule)
+    return ((old.get(name), new.get(name)) for name in old | new if old.get(name) != new.get(name))
+
+
+def _by_name(rows: Sequence[Row], rule: TableRules) -> dict[tuple[str | None, int], Row]:
+    copies: Counter[str | None] = Counter()
+    named = {}
+    for row in rows:
+        name = key_of(row, rule) if rule.key else canonical(row)
+        copies[name] += 1
+        named[name, copies[name]] = row
+    return named

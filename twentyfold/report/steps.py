@@ -1,0 +1,61 @@
+"""A step that went wrong, in words."""
+
+from collections.abc import Sequence
+
+from twentyfold.report import wording
+from twentyfold.verdict import Effect, WrongStep
+
+_NAMED = 4
+
+
+def sentence(step: WrongStep, effects: Sequence[Effect]) -> str:
+    own = [effects[position] for position in step.effects]
+    if step.kind == "untraced":
+        return f"No call could be tied to {listed([wording.place(effect) for effect in own])}."
+    if step.kind == "wrote":
+        deeds = listed([f"{_verb(effect)} {wording.place(effect)}" for effect in own])
+        return f"Call {(step.call or 0) + 1}, {step.tool}, {deeds}."
+    places = listed([wording.place(effect) for effect in own])
+    text = f"The reference's {step.tool}, which writes {places}, never came."
+    if step.call is None:
+        return text
+    if step.kind == "refused":
+        return f"{text} Call {step.call + 1} tried it and got an error."
+    return f"{text} The nearest was call {step.call + 1}."
+
+
+def in_a_line(step: WrongStep, effects: Sequence[Effect]) -> str:
+    if step.tool is None:
+        return sentence(step, effects)
+    how = " (Inferred from the calls.)" * step.inferred
+    whose = "Its" if step.kind == "wrote" else "The reference's"
+    return f"{sentence(step, effects)}{how} {whose} arguments: {step.arguments}"
+
+
+def cause(step: WrongStep, effects: Sequence[Effect]) -> str:
+    """The step without its row and its place in the trial, so that like steps count together."""
+    if step.kind == "omitted":
+        return f"{step.tool} never came"
+    if step.kind == "refused":
+        return f"{step.tool} got an error"
+    own = [effects[position] for position in step.effects]
+    if step.kind == "untraced":
+        return f"no call could be tied to {listed(sorted({effect.table for effect in own}))}"
+    deeds = {
+        f"{_verb(e)} {e.table}.{e.field}" if e.field else f"{_verb(e)} a row of {e.table}"
+        for e in own
+    }
+    return f"{step.tool} {listed(sorted(deeds))}"
+
+
+def _verb(effect: Effect) -> str:
+    if effect.field is not None:
+        return "set"
+    return "removed" if effect.actual is None else "added"
+
+
+def listed(parts: Sequence[str]) -> str:
+    named = list(dict.fromkeys(parts))
+    if len(named) > _NAMED:
+        named[_NAMED - 1 :] = [f"{len(named) - _NAMED + 1} more"]
+    return " and ".join(filter(None, [", ".join(named[:-1]), *named[-1:]]))
