@@ -1,4 +1,4 @@
-"""A campaign that has trials keeps the search it began with, so that none is owed again."""
+"""A campaign that has trials keeps its search and its check files, so that none is owed again."""
 
 import os
 from contextlib import closing
@@ -8,6 +8,7 @@ import sqlalchemy as sa
 
 from twentyfold.campaign.params import Params
 from twentyfold.campaign.workspace import Workspace
+from twentyfold.errors import BadInput
 from twentyfold.pins import Pins
 from twentyfold.store.files import read_json
 from twentyfold.store.journal import TrialKey
@@ -20,21 +21,31 @@ _PINNED: dict[str | None, SearchModel] = {"embedded": "minilm", "e5-small": "e5-
 def with_kept_search(root: Path, params: Params) -> Params:
     """`params` with `suite.search` settled, so that workers need not decide again."""
     suite = params.suite
-    if suite.search or suite.typesense or suite.path == "builtin":
+    if suite.path == "builtin":
         return params
     from twentyfold.tasks import thinkingbox
 
-    if not thinkingbox.is_suite(root / Path(suite.path).expanduser()):
-        return params
     workspace = Workspace(root)
+    if not thinkingbox.is_suite(root / Path(suite.path).expanduser()):
+        return params if suite.pinned else _following_pins(workspace, params)
+    if suite.search or suite.typesense:
+        return params
     model = _of_results(workspace, params) or _of_journal(workspace, params) or "e5-small"
     return params.model_copy(update={"suite": suite.model_copy(update={"search": model})})
 
 
 def searching_as_pinned(suite: SuiteSettings, pins: Pins) -> SuiteSettings:
     if pins.data.format != "thinkingbox":
-        return suite
+        return suite.following(pins.data)
     return suite.model_copy(update={"search": _PINNED.get(pins.data.search, "e5-small")})
+
+
+def _following_pins(workspace: Workspace, params: Params) -> Params:
+    try:
+        pins = read_json(workspace.results.pins_path, Pins)
+    except BadInput:  # There are none yet, or the next run writes them anew.
+        return params
+    return params.model_copy(update={"suite": params.suite.following(pins.data)})
 
 
 def _of_results(workspace: Workspace, params: Params) -> SearchModel | None:

@@ -38,7 +38,7 @@ class SuiteGrader:
         if trial.end == "backend_broken":
             return failed("After the agent's calls, the records could not be read.", "tool_usage")
         try:
-            return await self._grade(task, baseline, trial)
+            return await self._grade(baseline.as_begun(task), baseline, trial)
         except CutShort as refusal:
             why = f"The judge could not take what the agent wrote: {refusal}"
             return failed(why, "incomplete_resolution")

@@ -2,13 +2,13 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from difflib import get_close_matches
 from fnmatch import fnmatchcase
-from typing import Literal, Protocol, TypeAlias
+from typing import Literal, Protocol, Self, TypeAlias
 
-from pydantic import Field, field_validator
+from pydantic import Field, PrivateAttr, field_validator
 
 from twentyfold.errors import BadInput
 from twentyfold.messages import Message, Tool
@@ -24,6 +24,14 @@ SearchPin: TypeAlias = Literal["embedded", "e5-small", "typesense"]
 OfflineRetrieval: TypeAlias = Literal[
     "bm25", "bm25_grep", "grep_only", "full_kb", "golden_retrieval", "no_knowledge"
 ]
+
+BACKEND_VERSION = 2
+"""How a native suite is set up and read. Stored trials go on, replay and are graded in their own.
+
+Version 1 closes every tool schema, shows only a result's text, takes a short row with an `error`
+column for a refusal, grades each partition as a table, and advances only owned sequences.
+The formats of other frameworks stay at 1, since those show an agent only text too.
+"""
 
 
 class TypesenseSettings(Settings):
@@ -52,6 +60,17 @@ class SuiteSettings(Settings):
     postgres_url_env: str | None = None
     """The variable that holds a PostgreSQL URL; a native suite then runs there, not on SQLite."""
     tool_timeout: float = Field(300, gt=0)
+    _pinned: "SuiteIdentity | None" = PrivateAttr(None)
+
+    @property
+    def pinned(self) -> "SuiteIdentity | None":
+        """The suite as it was pinned for the results that are to be continued or replayed."""
+        return self._pinned
+
+    def following(self, pinned: "SuiteIdentity") -> Self:
+        settings = self.model_copy()
+        settings._pinned = pinned
+        return settings
 
     @field_validator("clock", mode="before")
     @classmethod
@@ -134,6 +153,7 @@ class Task:
     """The calls that lead to each other acceptable outcome."""
     conduct: Conduct | None = None
     """Rules beyond the state. None in a format that has no such rules."""
+    backend_version: int = BACKEND_VERSION
 
 
 class Baseline(Record):
@@ -149,6 +169,11 @@ class Baseline(Record):
     uses_search: bool = False
     search: Literal["e5-small"] | None = when_used(None)
     """Tells the journal's trials with this model from those that predate it."""
+    backend_version: int = when_used(1)
+
+    def as_begun(self, task: Task) -> Task:
+        """The task with the backend that its stored trials had."""
+        return replace(task, backend_version=self.backend_version)
 
 
 @dataclass(frozen=True)
@@ -223,6 +248,8 @@ class SuiteIdentity(Record):
     """Files of the bundle that differ from `commit`."""
     files: dict[str, str]
     """Relative path -> SHA-256, for tasks, servers and seed files."""
+    check_files: dict[str, str | None] = when_used({})
+    """The files that only grade. One that once counted towards trials keeps the hash it had."""
     clock: str
     task_count: int
     """The size of the whole suite or release, before `suite.tasks` narrows it."""

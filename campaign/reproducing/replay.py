@@ -70,7 +70,7 @@ async def _replay_task(
 ) -> tuple[TaskTrials, Divergence | None]:
     if stored.baseline is None:
         return stored, None
-    baseline = await plan.suite.prepare(task)
+    baseline = await plan.suite.prepare(stored.baseline.as_begun(task))
     conditions = conditions_for(plan, job.model, RecordedUser([]))
     api = getattr(plan.agents[job.model], "api", None)
     slots = asyncio.Semaphore(job.slots)

@@ -14,7 +14,7 @@ class Step:
 
 async def rehearse(suite: Suite, task: Task, baseline: Baseline) -> list[Step]:
     steps = []
-    async with suite.open(task) as session:
+    async with suite.open(baseline.as_begun(task)) as session:
         before = await session.state()
         for call in task.reference:
             result = await session.call(call.tool, call.arguments)
