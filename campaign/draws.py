@@ -29,7 +29,7 @@ def current_draw(root: Path, campaign: str) -> str:
 
 
 def new_draw(campaign: str) -> str:
-    name = f"{_TIME.sub('', campaign)}+{datetime.now(UTC):%Y%m%d-%H%M%S}"
+    name = f"{campaign}+{datetime.now(UTC):%Y%m%d-%H%M%S}"
     if len(name) > _LONGEST_NAME:
         raise BadInput("campaign: --fresh adds the time to this name, so give it a shorter one.")
     return name

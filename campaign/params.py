@@ -136,6 +136,12 @@ class Params(Settings):
 
 
 def load_params(workspace: Path) -> Params:
+    """params.yaml, for the draw of its campaign that results/ holds."""
+    params = written_params(workspace)
+    return params.model_copy(update={"campaign": current_draw(workspace, params.campaign)})
+
+
+def written_params(workspace: Path) -> Params:
     """Read params.yaml, and the `.env` beside it."""
     path = workspace / "params.yaml"
     if not path.exists():
@@ -150,4 +156,4 @@ def load_params(workspace: Path) -> Params:
     if params.dask_scheduler and not params.journal_url_env:
         problem = "workers share no disk, so they need a PostgreSQL journal. Set journal_url_env."
         raise document.error(["dask_scheduler"], problem)
-    return params.model_copy(update={"campaign": current_draw(workspace, params.campaign)})
+    return params

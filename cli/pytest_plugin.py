@@ -53,12 +53,27 @@ class AssertPasses:
         return trials
 
     def _workspace(self, given: str | Path | None) -> Path:
-        """The folder that is named, or the nearest one with a params.yaml above the test."""
+        """The folder that is named, the nearest one above the test, or the project's only one."""
         config = self._request.config
         if named := given or config.getini("twentyfold_workspace"):
             return config.rootpath / named
-        above = (f for f in self._request.path.parents if (f / "params.yaml").is_file())
-        return next(above, config.rootpath)
+        above = (f for f in self._request.path.parents if _is_a_workspace(f))
+        below = [f for f in config.rootpath.iterdir() if _is_a_workspace(f)]
+        if found := next(above, below[0] if len(below) == 1 else None):
+            return found
+        pytest.fail(
+            "Twentyfold cannot tell which folder is the workspace. Set `twentyfold_workspace` in "
+            "pytest's configuration, or make one with `twentyfold init evals`.",
+            pytrace=False,
+        )
+
+
+def _is_a_workspace(folder: Path) -> bool:
+    """A project that uses DVC has a params.yaml of its own."""
+    try:
+        return b"campaign" in (folder / "params.yaml").read_bytes().replace(b"\0", b"")
+    except OSError:
+        return False
 
 
 @pytest.fixture

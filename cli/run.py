@@ -98,10 +98,12 @@ def say_what_follows(outcome: "RunOutcome") -> None:
 
 def _params(fresh: bool) -> "Params":
     from twentyfold.campaign.draws import new_draw
-    from twentyfold.campaign.params import load_params
+    from twentyfold.campaign.params import load_params, written_params
 
-    params = load_params(Path.cwd())
-    return params.model_copy(update={"campaign": new_draw(params.campaign)}) if fresh else params
+    if not fresh:
+        return load_params(Path.cwd())
+    params = written_params(Path.cwd())
+    return params.model_copy(update={"campaign": new_draw(params.campaign)})
 
 
 def _print_estimate(params: "Params", pilot: bool, as_json: bool) -> None:

@@ -10,7 +10,7 @@ from pathlib import Path
 import yaml
 from pydantic import ValidationError
 
-from twentyfold.campaign.params import Params, load_params
+from twentyfold.campaign.params import Params, written_params
 from twentyfold.campaign.plan import Plan
 from twentyfold.campaign.pool import allow_many_open_files
 from twentyfold.campaign.serving.backend import PlainBackend
@@ -62,7 +62,7 @@ async def open_server(
     def tell_safely(text: str) -> None:
         tell(printable(redact(text)))
 
-    params = load_params(root)
+    params = written_params(root)  # `run --fresh` must not start a recording or a budget anew.
     token = secret(options.token_env, "--token-env") if options.token_env else None
     access = Access(options.host, token, options.allowed_hosts, options.allowed_origins)
     backend = _backend(root, params, options)

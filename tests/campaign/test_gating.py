@@ -1,9 +1,12 @@
+import shutil
 from xml.etree import ElementTree
 
 import pytest
 
 from tests.support.outcomes import results_of
+from tests.support.providers import serve
 from tests.support.serving import workspace
+from tests.support.shards import configure, drills, play, renews
 from twentyfold.campaign.draws import new_draw, set_aside
 from twentyfold.campaign.gating.files import JobFiles
 from twentyfold.campaign.gating.outcome import RunOutcome
@@ -94,9 +97,25 @@ def test_a_file_that_cannot_be_written_is_refused_before_the_run(tmp_path):
 
 
 def test_params_name_the_draw_that_the_results_hold(tmp_path):
-    draw = new_draw(new_draw("c"))
-    assert draw.count("+") == 1 and set_aside(tmp_path) is None
+    draw = new_draw("c")
+    assert set_aside(tmp_path) is None
     results_of(tmp_path / "results", {"m": {"a/1": "P"}}, campaign=draw)
     assert load_params(workspace(tmp_path)).campaign == draw
     assert load_params(workspace(tmp_path, campaign="d")).campaign == "d"
     assert (set_aside(tmp_path) / "m/verdicts.jsonl").exists()
+
+
+def test_every_earlier_draw_can_be_taken_up_again_without_paying(tmp_path):
+    with serve(renews, sdk_types=False) as server:
+        root = drills(tmp_path, 1, models={"m": server.settings(model="agent")})
+        first, second = "c", new_draw("c")
+        play(root)
+        play(configure(root, campaign=second))
+        assert play(configure(root, campaign=first))[0].campaign == second
+        shutil.rmtree(root / "results")
+        assert play(root)[0].campaign == first
+        assert play(configure(root, campaign=second))[0].complete
+    assert len(server.requests) == 4
+    # A draw that is named in params.yaml can be drawn anew, and that one is then the current one.
+    results_of(root / "results", {"m": {"a/1": "P"}}, campaign=(third := new_draw(second)))
+    assert load_params(root).campaign == third != second

@@ -1,7 +1,9 @@
 import pytest
 
+from tests.support.outcomes import results_of
 from tests.support.providers import Say, error, serve
 from tests.support.serving import CUTTER, DRILL, FINISH, RENEW, player, say, server, workspace
+from twentyfold.campaign.draws import new_draw
 from twentyfold.errors import BadInput
 
 pytestmark = pytest.mark.anyio
@@ -17,6 +19,7 @@ async def test_recorded_episodes_outlast_the_server_and_are_reported_and_priced(
         # An episode that the server's own stop cuts short is not held against the agent.
         await served.http.post("/episodes", json={"task_id": DRILL})
     assert not served.metrics.complete
+    results_of(tmp_path / "results", {"m": {"a/1": "P"}}, campaign=new_draw("c"))  # `run --fresh`
     async with server(tmp_path, **options) as served, player(served.url) as agent:
         await agent.play(DRILL, paid)
         assert "All 2 repeats" in (await agent.reset(DRILL))["message"]

@@ -10,7 +10,7 @@ from tests.support.serving import workspace
 from twentyfold.campaign.framework import ROOT
 
 TESTS = """
-import itertools, sys
+import itertools, pytest, sys
 turns = itertools.count()
 
 async def good(episode):
@@ -36,6 +36,12 @@ def test_flaky(assert_passes):
 def test_broken(assert_passes):
     assert_passes("renew_drill", broken)
 
+def test_named(assert_passes, request, monkeypatch):
+    ini, real = {"twentyfold_workspace": "elsewhere"}, request.config.getini
+    monkeypatch.setattr(request.config, "getini", lambda name: ini.get(name) or real(name))
+    with pytest.raises(Exception, match="elsewhere has no params.yaml"):
+        assert_passes("renew_drill", good)
+
 def test_none(assert_passes):
     assert_passes("renew_drill", good, repeats=0)
 """
@@ -47,7 +53,7 @@ def output(tmp_path_factory):
     root = tmp_path_factory.mktemp("plugin")
     (root / "evals").mkdir()
     workspace(root / "evals", repeats=2)
-    (root / "pytest.ini").write_text("[pytest]\ntwentyfold_workspace = evals\n")
+    (root / "params.yaml").write_text("learning_rate: 0.1")  # The project's own, for DVC.
     (root / "test_agent.py").write_text(TESTS)
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
     command = ["-m", "pytest", "-v", "-p", project["entry-points"]["pytest11"]["twentyfold"]]
@@ -59,7 +65,7 @@ def output(tmp_path_factory):
 def test_only_k_passes_of_k_pass_and_an_unused_plugin_imports_nothing(output):
     outcomes = dict(re.findall(r"::test_(\w+) (PASSED|FAILED)", output))
     failed = dict.fromkeys(["flaky", "broken", "none"], "FAILED")
-    assert outcomes == {"unused": "PASSED", "good": "PASSED"} | failed, output
+    assert outcomes == dict.fromkeys(["unused", "good", "named"], "PASSED") | failed, output
 
 
 def test_a_failure_gives_the_claim_the_diff_and_how_often(output):

@@ -115,15 +115,14 @@ def _kind(status: int, text: str, *, waits: bool) -> ErrorKind:
     return ErrorKind.REQUEST_REFUSED
 
 
-def blames_settings(fault: Fault, fields: Iterable[str], *, opening: bool) -> bool:
-    """Whether a refusal by a model that has never replied would meet every trial.
+def is_plain_refusal(fault: Fault) -> bool:
+    """One that is final, and that no filter made."""
+    refused = fault.kind is ErrorKind.REQUEST_REFUSED
+    return refused and not fault.retry and not isinstance(fault, Filtered)
 
-    In the middle of a conversation, which is where a continued trial begins, it must name a field.
-    """
-    if fault.kind is not ErrorKind.REQUEST_REFUSED or fault.retry or isinstance(fault, Filtered):
-        return False
-    if opening:
-        return True
+
+def names_a_field(fault: Fault, fields: Iterable[str]) -> bool:
+    """Whether a refusal is about one of these fields, and not about a message."""
     if re.search(r"(messages|input)[.\[]\d", fault.message):
         return False
     return any(re.search(rf"\b{re.escape(name)}\b", fault.message, re.I) for name in fields)

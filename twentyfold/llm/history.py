@@ -12,6 +12,7 @@ from twentyfold.llm.toolset import wire_name
 from twentyfold.messages import Message, ToolCall
 from twentyfold.schema import Json
 from twentyfold.trial.episode import MAX_ARGUMENT_CHARS, parse_arguments
+from twentyfold.trial.record import agent_has_spoken
 
 EMPTY = "(empty)"
 """Stands in for text where an API refuses a blank."""
@@ -82,3 +83,12 @@ def _sent(call: ToolCall, used: set[str]) -> SentCall:
     value = parse_arguments(call) if len(call.arguments) <= MAX_ARGUMENT_CHARS else None
     text = call.arguments if value is not None and call.arguments.strip() else "{}"
     return SentCall(call_id, wire_name(call.name), text, value or {})
+
+
+def without_the_agent(messages: Sequence[Message]) -> list[Message]:
+    """The request without anything that the agent wrote."""
+    system = [message for message in messages if message.role == "system"]
+    opening = messages[len(system)]
+    if agent_has_spoken(messages) and opening.role == "user":
+        return [*system, opening]
+    return [*system, Message(role="user", text="Hello.")]

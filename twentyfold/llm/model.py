@@ -24,17 +24,19 @@ from twentyfold.llm.faults import (
     Fault,
     Filtered,
     blames_output_limit,
-    blames_settings,
     clean,
     fault_in,
+    is_plain_refusal,
+    names_a_field,
 )
-from twentyfold.llm.history import sendable
-from twentyfold.llm.payload import as_dict, as_dicts
+from twentyfold.llm.history import sendable, without_the_agent
+from twentyfold.llm.payload import as_dict
 from twentyfold.llm.policy import POLICY
 from twentyfold.llm.service_tier import flex_is_busy, flex_is_not_offered
 from twentyfold.llm.settings import ModelSettings
 from twentyfold.llm.toolset import Toolset, toolset
 from twentyfold.messages import Message, Request, Role, Tool
+from twentyfold.trial.record import agent_has_spoken
 
 ATTEMPTS_WHEN_UNREACHABLE = 3
 TRIES_FOR_WORDS = 3
@@ -95,12 +97,37 @@ class HttpChat:
                 goes_on, tries = POLICY[fault.kind].goes_on, tries + 1
                 if goes_on and (self._role != "user" or self._settings.as_thinkingbox):
                     return replies.left_by(self._wire, fault, offered)
+                if self._may_be_a_setting(fault):
+                    raise self._error(await self._cause_of(fault, messages, body, log)) from None
                 # The agent is never asked twice. The others are only there to serve its trial.
                 if self._role == "agent" or not (goes_on or isinstance(fault, Filtered)):
                     raise self._error(fault) from None
                 if tries >= TRIES_FOR_WORDS:
                     kind = ErrorKind.BROKEN_USER if goes_on else fault.kind
                     raise self._error(Fault(kind, f"asked {tries} times, and {fault}")) from None
+
+    def _may_be_a_setting(self, fault: Fault) -> bool:
+        return not self._has_replied and is_plain_refusal(fault)
+
+    async def _cause_of(
+        self, refusal: Fault, messages: Sequence[Message], body: Body, log: list[Request]
+    ) -> Fault:
+        """A refusal by a model that has never replied is a wrong setting, if no agent caused it."""
+        if self._role == "agent":
+            # A continued trial begins in the middle of its conversation.
+            fields = self._options_for(body, self._tier).keys() - {"model"}
+            if agent_has_spoken(messages) and not names_a_field(refusal, fields):
+                return refusal
+            return Fault(ErrorKind.WRONG_SETTING, refusal.message)
+        # Even the first request to the user or the judge holds what the agent wrote.
+        try:
+            await self._answer(body | self._conversation(without_the_agent(messages)), log)
+        except Fault as fault:
+            if self._may_be_a_setting(fault):
+                return Fault(ErrorKind.WRONG_SETTING, fault.message)
+            if not POLICY[fault.kind].goes_on:
+                return fault
+        return refusal
 
     def _conversation(self, messages: Sequence[Message]) -> Body:
         if self._settings.as_thinkingbox:
@@ -158,9 +185,7 @@ class HttpChat:
             self._check_not_stopped()
             tier = self._tier
             while True:
-                options = self._options(self._settings, with_tools="tools" in body)
-                options |= {"service_tier": tier} if tier else {}
-                options = payload.merged(options, self._respelled | self._settings.extra_body)
+                options = self._options_for(body, tier)
                 try:
                     return await self._exchange(options, body, log)
                 except Fault as fault:
@@ -170,6 +195,11 @@ class HttpChat:
                         tier = None
                     elif not self._respell(fault, options):
                         raise
+
+    def _options_for(self, body: Body, tier: str | None) -> Body:
+        options = self._options(self._settings, with_tools="tools" in body)
+        options |= {"service_tier": tier} if tier else {}
+        return payload.merged(options, self._respelled | self._settings.extra_body)
 
     def _respell(self, fault: Fault, sent: Body) -> bool:
         """Follow a refusal that asks for the same request in other words."""
@@ -195,7 +225,7 @@ class HttpChat:
             response = await self._endpoint.post(
                 self._connections, self._url, headers, content, self._settings.timeout
             )
-            raw = self._read(response, request, options, body)
+            raw = self._read(response, request, options)
         except Fault as fault:
             # An empty reply is still a reply, which must say what it cost.
             request.trouble = None if fault.kind is ErrorKind.EMPTY_REPLY else fault.kind
@@ -208,13 +238,13 @@ class HttpChat:
         self._endpoint.answered()
         return raw
 
-    def _read(self, response: httpx.Response, request: Request, options: Body, body: Body) -> Body:
+    def _read(self, response: httpx.Response, request: Request, options: Body) -> Body:
         status, given = response.status_code, payload.loads(response.content)
         reply, wire = as_dict(given), self._wire
         request.status = status if status >= 300 else None
         replies.account(wire, request, reply, options)
         if fault := fault_in(status, response.headers, given, response.content):
-            raise self._blamed(fault, options, body)
+            raise self._blamed(fault)
         ending = replies.check_ending(wire, request, reply)
         if raw := wire.raw(reply):
             self._has_replied = True
@@ -225,16 +255,11 @@ class HttpChat:
             raise Fault(ErrorKind.UNKNOWN_MODEL, problem)
         raise Fault(ErrorKind.NO_ANSWER, problem)
 
-    def _blamed(self, fault: Fault, options: Body, body: Body) -> Fault:
+    def _blamed(self, fault: Fault) -> Fault:
         """A refusal as a wrong setting, where that is its cause."""
         if fault.kind is ErrorKind.UNKNOWN_MODEL and self._has_replied:
             return Fault(ErrorKind.MODEL_OUTAGE, fault.message)  # As during a deployment.
         if blames_output_limit(fault, self._settings.max_output_tokens):
             said = f"`max_output_tokens` takes over half of the model's window. {fault}"
             return Fault(ErrorKind.WRONG_SETTING, said)
-        turns = as_dicts(body.get("messages") or body.get("input"))
-        opening = all(turn.get("role") in ("system", "user") for turn in turns)
-        fields = options.keys() - {"model"}
-        if not self._has_replied and blames_settings(fault, fields, opening=opening):
-            return Fault(ErrorKind.WRONG_SETTING, fault.message)
         return fault

@@ -7,6 +7,7 @@ from contextlib import nullcontext
 from dataclasses import dataclass
 
 from twentyfold.errors import CutShort, ErrorKind, TrialError
+from twentyfold.llm.history import without_the_agent
 from twentyfold.llm.policy import POLICY
 from twentyfold.llm.settings import RetrySettings
 from twentyfold.messages import Chat, Message, Request, Role, Tool
@@ -78,7 +79,7 @@ class PatientChat:
                 return await self._after_refusal(outcome, messages, tools, log)
             limited = outcome.kind is ErrorKind.RATE_LIMIT
             if self._answered == answered and not limited and not self._probes % _PROBES_A_CONTROL:
-                await self._try(_control(messages), tools, log)
+                await self._try(without_the_agent(messages), tools, log)
             if self._answered == answered:
                 self._pause(began, outcome)
                 rounds, first, before = 0, len(log), self._answered
@@ -127,7 +128,7 @@ class PatientChat:
         if filtered and self._role == "user":  # Who asks again by itself.
             raise error
         for _ in range(_FILTERED_TRIES if filtered else 1):
-            if isinstance(await self._try(_control(messages), tools, log), TrialError):
+            if isinstance(await self._try(without_the_agent(messages), tools, log), TrialError):
                 raise error
             again = await self._try(messages, tools, log)
             if isinstance(again, Message):
@@ -159,12 +160,3 @@ class PatientChat:
         self._probes += 1
         wait = retry.first_wait * 2 ** min(self._probes, 30)
         await asyncio.sleep(max(0.01, min(wait, retry.max_wait, retry.give_up_after / 4)))
-
-
-def _control(messages: Sequence[Message]) -> list[Message]:
-    """The request without anything that the agent wrote."""
-    system = [message for message in messages if message.role == "system"]
-    opening = messages[len(system)]
-    if agent_has_spoken(messages) and opening.role == "user":
-        return [*system, opening]
-    return [*system, Message(role="user", text="Hello.")]

@@ -186,12 +186,21 @@ async def test_any_refusal_of_the_first_request_stops_the_model(settings, words)
     assert (caught.value.kind, len(server.requests)) == (ErrorKind.WRONG_SETTING, 1)
 
 
-async def test_a_refusal_of_a_continued_conversation_stops_no_model():
-    later = [*HELLO, Message(role="assistant", text="Hi"), Message(role="user", text="And?")]
-    refuses = in_order(error("chat", 400, "No"))
+@pytest.mark.parametrize(
+    ("words", "scripted", "kind"),
+    [
+        ("No", False, ErrorKind.REQUEST_REFUSED),
+        ("messages.1: no temperature here", False, ErrorKind.REQUEST_REFUSED),
+        ("No such temperature", False, ErrorKind.WRONG_SETTING),
+        ("No", True, ErrorKind.WRONG_SETTING),
+    ],
+)
+async def test_a_refusal_after_the_agents_own_words_must_name_a_setting(words, scripted, kind):
+    said = Message(role="assistant", text="Hi", direct=scripted)
+    refuses = in_order(error("chat", 400, words))
     with serve(refuses, sdk_types=False) as server, pytest.raises(TrialError) as caught:
-        await ask(server.settings(), later)
-    assert caught.value.kind is ErrorKind.REQUEST_REFUSED
+        await ask(server.settings(temperature=1), [*HELLO, said, Message(role="user", text="And?")])
+    assert caught.value.kind is kind
 
 
 async def test_an_overflow_before_the_agent_has_spoken_is_a_wrong_setting(suite):

@@ -5,7 +5,8 @@ from contextlib import aclosing
 
 import pytest
 
-from tests.support.providers import Say, chat, responses, rules, serve
+from tests.support.providers import Say, chat, error, responses, rules, serve
+from twentyfold.errors import ErrorKind, TrialError
 from twentyfold.llm import thinkingbox_layout as layout
 from twentyfold.llm.client import Endpoints, parse_raw, schema_notes
 from twentyfold.llm.settings import ModelSettings
@@ -85,3 +86,14 @@ def test_reasoning_alone_is_sent_back_with_no_user_after_it_unless_openai_would_
     assert layout.conversation(settings_of("responses"), history)["input"][-1] == thought
     hosted = settings_of("responses", base_url="https://api.openai.com/v1")
     assert layout.conversation(hosted, history)["input"][-1] == {"role": "user", "content": "Hello"}
+
+
+@pytest.mark.anyio
+async def test_a_refused_opening_with_developer_messages_stops_the_model(lenient):
+    with serve(lambda seen: error("responses", 400, "No."), sdk_types=False) as server:
+        settings = settings_of(**server.settings("responses", reasoning_effort="low"))
+        async with aclosing(Endpoints(1)) as endpoints:
+            with pytest.raises(TrialError) as caught:
+                await endpoints.chat(settings, "agent", "m").reply(OPENING, [FIND], [])
+    assert server.requests[0].body["input"][0]["role"] == "developer"
+    assert caught.value.kind is ErrorKind.WRONG_SETTING
