@@ -148,7 +148,7 @@ def wait_for_port(port: int, process: "subprocess.Popen[bytes]") -> None:
             if probe.connect_ex(("127.0.0.1", port)) == 0:
                 return
         time.sleep(0.1)
-    raise RuntimeError("`tb mcp-start` ended. Does its environment have the release's servers?")
+    sys.exit("`tb mcp-start` ended. Its environment needs the release's servers and fastmcp 3.x.")
 
 
 def seconds_of(folder: Path, *arguments: str) -> float:

@@ -10,6 +10,7 @@ import shutil
 import signal
 from dataclasses import dataclass
 from pathlib import Path
+from xml.etree import ElementTree
 
 import pytest
 
@@ -76,7 +77,9 @@ def rough(tmp_path_factory, prefect_api):
         wait_until(lambda: not processes_in(root), 20)
 
         models.block_at = None
-        metrics = json.loads(twentyfold(root, "run", "--json").stdout)
+        set_params(root, require={"dependable": ["*"]})
+        gated = twentyfold(root, "run", "--json", "--junit", root.parent / "junit.xml", status=1)
+        metrics = json.loads(gated.stdout)
     return Rough(root, server, models, paid, metrics)
 
 
@@ -101,6 +104,12 @@ def test_the_mistake_is_traced_to_its_call_and_the_user_is_not_blamed(rough):
     steps = [(step["kind"], step["tool"]) for v in verdicts for step in v.get("steps", ())]
     assert steps == [("wrote", "refund")] * REPEATS
     assert [verdict["user_flags"] for verdict in verdicts] == [[]] * len(verdicts)
+
+
+def test_the_job_is_red_for_that_mistake_alone(rough):
+    cases = list(ElementTree.parse(rough.root.parent / "junit.xml").iter("testcase"))
+    assert len(cases) == len(rough.metrics["models"]) * len(TASKS)
+    assert [(case.get("classname"), case.get("name")) for case in cases if len(case)] == [FAILS]
 
 
 def test_the_costs_are_what_the_server_charged(rough):
