@@ -56,6 +56,11 @@ def toolset_for(settings: ModelSettings, tools: Sequence[Tool]) -> Toolset:
     return toolset(tools, WIRES[settings.api].tool, makers_of(settings))
 
 
+def _as_a_setting(refusal: Fault, request: Request) -> Fault:
+    request.trouble = ErrorKind.WRONG_SETTING
+    return Fault(ErrorKind.WRONG_SETTING, refusal.message)
+
+
 class HttpChat:
     def __init__(
         self,
@@ -118,13 +123,13 @@ class HttpChat:
             fields = self._options_for(body, self._tier).keys() - {"model"}
             if agent_has_spoken(messages) and not names_a_field(refusal, fields):
                 return refusal
-            return Fault(ErrorKind.WRONG_SETTING, refusal.message)
+            return _as_a_setting(refusal, log[-1])
         # Even the first request to the user or the judge holds what the agent wrote.
         try:
             await self._answer(body | self._conversation(without_the_agent(messages)), log)
         except Fault as fault:
             if self._may_be_a_setting(fault):
-                return Fault(ErrorKind.WRONG_SETTING, fault.message)
+                return _as_a_setting(fault, log[-1])
             if not POLICY[fault.kind].goes_on:
                 return fault
         return refusal
