@@ -145,7 +145,9 @@ class OtherRows:
         """A failed call is taken to have written nothing, unless the final state says otherwise."""
         routes = await self.routes(task, states)
         fatal = {id(trial.messages[at]) for at in trial.fatal_calls if at < len(trial.messages)}
-        made = [(c, r) for c, r in answered_calls(trial.messages) if r and id(r) not in fatal]
+        done = trial.interventions
+        reached = done.reached if done and done.reached is not None else trial.messages
+        made = [(c, r) for c, r in answered_calls(reached) if r and id(r) not in fatal]
         succeeded = [(call, result) for call, result in made if not result.is_error]
         for calls in [succeeded] if succeeded == made else [succeeded, made]:
             steps = [

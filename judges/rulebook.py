@@ -25,7 +25,9 @@ class Rulebook:
         conduct = task.conduct
         if conduct is None or states is None:
             return []
-        broken = [*broken_in(found), *broken_by(conduct, trial.messages)]
+        done = trial.interventions
+        messages = done.as_it_happened(trial.messages) if done else trial.messages
+        broken = [*broken_in(found), *broken_by(conduct, messages)]
         # What follows can itself break, which must not turn a certain failure into an error.
         if found or broken:
             return broken

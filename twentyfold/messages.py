@@ -9,7 +9,9 @@ from pydantic import Field
 from twentyfold.errors import ErrorKind
 from twentyfold.schema import Json, Record, when_used
 
-Role: TypeAlias = Literal["agent", "user", "judge"]
+Role: TypeAlias = Literal["agent", "user", "judge", "approver"]
+AGENTS_COST: tuple[Role, ...] = ("agent", "approver")
+"""A remedy's own tokens are part of what its agent costs."""
 DONE = "<DONE>"
 USERS_TOOL = "user."
 """A backend knows the user's own tools by this prefix, which no agent can use."""
@@ -44,6 +46,8 @@ class Message(Record):
     A benchmark's fixed greeting is one too."""
     parting: bool = Field(False, exclude_if=lambda parting: not parting)
     """The user's last words: the trial ends with the agent's next reply."""
+    notice: bool = when_used(False)
+    """Written in the user's place by the remedy `verify`. The simulated user never sees it."""
     raw: Json = None
     """An assistant message as its provider sent it, to be sent back unchanged."""
     actions: list["Message"] = when_used([])

@@ -16,7 +16,7 @@ from twentyfold.sandbox.sql import SqlBackend
 from twentyfold.sandbox.sql_state import as_json
 from twentyfold.sandbox.sqlite import Sqlite
 from twentyfold.schema import Json
-from twentyfold.suite import Baseline, StateComparison, SuiteIdentity, SuiteSettings, Task
+from twentyfold.suite import Baseline, StateComparison, SuiteIdentity, SuiteSettings, Tables, Task
 from twentyfold.tasks.native.domain import Domain, DomainOptions, Outline
 from twentyfold.tasks.native.folders import BUILTIN, DOMAIN_FILE, domain_folders
 from twentyfold.tasks.native.outcomes import Outcomes, derive
@@ -122,6 +122,9 @@ class NativeSuite:
         own = self._tasks[task.id]
         now = clock.astimezone(UTC) if clock else own.clock
         return open_session(own, self._backend, now, self._settings.tool_timeout)
+
+    def records(self, state: Json) -> Tables:
+        return dict(state)
 
     async def compare(self, task: Task, start: Json, final: Json) -> StateComparison:
         outcomes = await self._derived(task)

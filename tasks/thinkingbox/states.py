@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterable, Sequence
 
 from twentyfold.schema import Json
-from twentyfold.suite import Row, StateComparison, TableRules
+from twentyfold.suite import Row, StateComparison, TableRules, Tables
 from twentyfold.verdict import Effect
 
 _STATES = ("initial_db_state", "result_db_state", "golden_db_state")
@@ -39,6 +39,17 @@ def comparison(start: Json, final: Json) -> StateComparison | None:
                 state[prefix + table] = rows
         residual += [_positional(prefix, entry) for entry in effects["diff"]]
     return StateComparison(states[0], states[1], [states[2]], rules, residual)
+
+
+def records(state: Json) -> Tables | None:
+    """Effects also hold the expected state, so only a server that names its own rows is read."""
+    if not state or not all(map(_has_states, state.values())):
+        return None
+    return {
+        (f"{server}." if len(state) > 1 else "") + table: rows
+        for server, effects in state.items()
+        for table, rows in (effects["result_db_state"] or {}).items()
+    }
 
 
 def _has_states(effects: Json) -> bool:

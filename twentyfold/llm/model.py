@@ -100,7 +100,8 @@ class HttpChat:
                 return replies.message_of(self._wire, await self._answer(body, log), offered)
             except Fault as fault:
                 goes_on, tries = POLICY[fault.kind].goes_on, tries + 1
-                if goes_on and (self._role != "user" or self._settings.as_thinkingbox):
+                needs_words = self._role in ("user", "approver")
+                if goes_on and (not needs_words or self._settings.as_thinkingbox):
                     return replies.left_by(self._wire, fault, offered)
                 if self._may_be_a_setting(fault):
                     raise self._error(await self._cause_of(fault, messages, body, log)) from None

@@ -1,6 +1,6 @@
 """A model that says what it is given, so that a campaign runs with no key."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import orjson
 
@@ -19,7 +19,7 @@ def tokens(messages: Sequence[Message], tools: Sequence[Tool] = ()) -> int:
 class ScriptedChat:
     """One conversation. Its usage is estimated, as if each prompt were cached for the next."""
 
-    def __init__(self, script: Sequence[Message]) -> None:
+    def __init__(self, script: Iterable[Message]) -> None:
         self._script = iter(script)
         self._cached = 0
         self._seen = 0

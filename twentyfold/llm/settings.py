@@ -24,6 +24,7 @@ PUBLISHED: dict[Role, dict[str, Json]] = {
     "user": {"temperature": 0.3, "max_output_tokens": 4096},
     "judge": {"temperature": 0.0, "max_output_tokens": 4096},
 }
+PUBLISHED["approver"] = PUBLISHED["judge"]
 
 _VARIABLE = re.compile(r"[A-Za-z_][A-Za-z0-9_]{0,99}")
 _HEADER_NAME = re.compile(r"[A-Za-z0-9!#$%&'*+.^_`|~-]+")

@@ -16,6 +16,7 @@ from sqlalchemy.exc import DBAPIError
 
 from twentyfold.errors import ErrorKind, TrialError
 from twentyfold.sandbox.postgres_admin import Admin, Full, Lease
+from twentyfold.sandbox.seats import sessions_to_book
 from twentyfold.sandbox.sql import (
     Database,
     ScriptError,
@@ -54,7 +55,8 @@ class Postgres:
                 async with self._leased(None, 1) as (database, lease):
                     await database.run(partial(_build, template))
                     self._seeds[template], lease.database = str(lease.database), None
-        async with self._leased(self._seeds[template], 1 + guests) as (database, _):
+        seats = (1 + guests) * sessions_to_book.get()
+        async with self._leased(self._seeds[template], seats) as (database, _):
             yield database
 
     @asynccontextmanager
@@ -77,8 +79,9 @@ class Postgres:
                     admin.release(lease)
 
         try:
-            async with self._queue:
-                await self._do(admin.book, lease, seats)
+            if seats:
+                async with self._queue:
+                    await self._do(admin.book, lease, seats)
             await self._do(connect, await self._do(admin.create, lease, seed))
             yield opened[0], lease
         finally:

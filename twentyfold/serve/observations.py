@@ -114,7 +114,8 @@ def after_step(agent: RemoteAgent, stepped: Stepped, *, batch: bool) -> Observat
 
 
 def users_words(stepped: Stepped) -> str | None:
-    return next((message.text for message in stepped.followed if message.role == "user"), None)
+    said = [message.text for message in stepped.followed if message.role == "user"]
+    return "\n\n".join(said) if said else None
 
 
 def _result(agent: RemoteAgent, call: ToolCall, answer: Message) -> CallResult:

@@ -50,6 +50,7 @@ class Stepped:
 class _Turn:
     reply: Message | None
     answer: asyncio.Future[Stepped]
+    is_last: bool
 
 
 class RemoteAgent:
@@ -92,6 +93,8 @@ class RemoteAgent:
                     return
                 stepped = Stepped(turn.reply, await episode.step(turn.reply))
                 self.steps += 1
+                if turn.is_last and episode.messages[-1].notice:  # Nobody is left to read it.
+                    episode.ended = "done"
             finally:
                 # An empty answer, or the last one, makes `act` wait for the outcome.
                 last = EpisodeResult(episode.ended) if episode.ended else None
@@ -117,7 +120,7 @@ class RemoteAgent:
             self.count(action.reports())
         if self.outcome:
             return Stepped(outcome=self.outcome)
-        turn = _Turn(reply, asyncio.get_running_loop().create_future())
+        turn = _Turn(reply, asyncio.get_running_loop().create_future(), isinstance(action, Finish))
         self._turns.put_nowait(turn)
         stepped = await asyncio.shield(turn.answer)
         if stepped.reply and not stepped.outcome:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from fractions import Fraction
-from math import lcm, sqrt
+from math import isfinite, lcm, sqrt
 from statistics import variance
 from typing import NamedTuple
 
@@ -44,6 +44,13 @@ def paired_difference(pairs: Sequence[tuple[Count, Count]]) -> PairedDifference 
     return PairedDifference(float(sum(changes) / len(changes)), interval)
 
 
+def ratio_interval(ratios: Sequence[tuple[int, int]]) -> tuple[float, float] | None:
+    """Of a sum over tasks divided by another. None where the divisor may well be zero or less."""
+    divisor = _bootstrap([(below, 1) for _, below in ratios])
+    ends = _bootstrap(ratios) if divisor and divisor[0] > 0 else None
+    return ends if ends and isfinite(ends[1]) else None
+
+
 def _bootstrap(ratios: Sequence[tuple[int, int]]) -> tuple[float, float] | None:
     """The interval of sum(numerators) / sum(denominators)."""
     size = len(ratios)
@@ -57,7 +64,8 @@ def _bootstrap(ratios: Sequence[tuple[int, int]]) -> tuple[float, float] | None:
     batches = []
     for start in range(0, RESAMPLES, rows):
         drawn = random.randint(size, size=(min(rows, RESAMPLES - start), size), dtype=np.int64)
-        batches.append(above[drawn].sum(axis=1) / below[drawn].sum(axis=1))
+        top, bottom = above[drawn].sum(axis=1), below[drawn].sum(axis=1)
+        batches.append(np.divide(top, bottom, out=np.full_like(top, np.inf), where=bottom > 0))
     estimates = np.sort(np.concatenate(batches))
     tail = RESAMPLES // 40
     return round(float(estimates[tail]), _DIGITS), round(float(estimates[-1 - tail]), _DIGITS)

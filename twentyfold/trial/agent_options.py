@@ -6,10 +6,11 @@ from typing import Annotated
 from pydantic import Field, field_validator
 
 from twentyfold.schema import Json, Settings
+from twentyfold.variants.settings import FaultSettings, Remedies
 
 
 class AgentOptions(Settings):
-    """A field here enters a trial's key and the pins only if a kind's `shaping` returns it."""
+    """Of these, only `faults` and `remedies` enter a trial's key and the pins."""
 
     price: str | dict[str, Json] | None = None
     discount: Decimal = Field(Decimal(0), decimal_places=6)
@@ -18,6 +19,12 @@ class AgentOptions(Settings):
     """Service tier -> what a request served on it costs, as a multiple of the list price."""
     concurrency: int | None = Field(None, ge=1, le=10_000, strict=True)
     """How many of this agent's trials may run at once, in place of the top-level number."""
+    faults: FaultSettings | None = None
+    remedies: Remedies | None = None
+
+    @property
+    def is_variant(self) -> bool:
+        return bool(self.faults or (self.remedies and self.remedies.names))
 
     @field_validator("discount")
     @classmethod

@@ -4,7 +4,6 @@ import json
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
-from functools import partial
 from typing import Protocol, runtime_checkable
 
 import orjson
@@ -16,6 +15,7 @@ from twentyfold.secrets import redact
 from twentyfold.suite import Baseline, Session, Suite, Task, ToolResult
 from twentyfold.trial.record import End, Failure, Trial
 from twentyfold.trial.rules import Rules
+from twentyfold.variants.variant import Variant, VariantSession
 
 RULES_VERSION = 1
 """Part of every trial's fingerprint. Raise it only when old trials no longer compare with new."""
@@ -53,6 +53,7 @@ class Conditions:
     tools: tuple[str, ...] | None = None
     """A narrower tool list."""
     rules: Rules = field(default_factory=Rules)
+    variant: Variant | None = None
 
 
 class Episode:
@@ -64,6 +65,8 @@ class Episode:
         self.system = [*baseline.system, *filter(None, [conditions.instructions])]
         allowed = conditions.tools
         self.tools = [t for t in baseline.tools if allowed is None or t.name in allowed]
+        if trial.interventions and (narrowed := trial.interventions.offered) is not None:
+            self.tools = [tool for tool in self.tools if tool.name in narrowed]
         self.trial = trial
         self.messages = trial.messages
         self._rules = conditions.rules
@@ -113,13 +116,21 @@ class Episode:
             await self._users_turn()
         if not self.ended and self._steps_left <= 0:
             self.ended = "step_limit"
+        await self._verify()
         return self.messages[seen:]
+
+    async def _verify(self) -> None:
+        if not (self.ended and self._steps_left > 0 and isinstance(self._session, VariantSession)):
+            return
+        if notice := await self._session.before_the_end(self.ended):
+            self.messages.append(notice)
+            self._user_has_left |= self.ended == "user_done"
+            self.ended = None
 
     async def _users_turn(self) -> None:
         self._user_turns_left -= 1
         turn, place = Message(role="user"), len(self.messages)
-        ask = partial(self._user.answer, self._task, self.messages, self.trial.requests)
-        while isinstance(said := await ask(), Message):
+        while isinstance(said := await self._ask_user(), Message):
             self.messages[place:] = [turn]
             turn.actions = [*turn.actions, said, *[await self._users_call(c) for c in said.calls]]
             if self._at_a_limit():
@@ -131,6 +142,10 @@ class Episode:
             self._user_has_left = message.parting
         if not self._at_a_limit() and (message is None or self._rules.user_ends(message)):
             self.ended = "user_done"
+
+    async def _ask_user(self) -> str | Message:
+        heard = [message for message in self.messages if not message.notice]
+        return await self._user.answer(self._task, heard, self.trial.requests)
 
     def _at_a_limit(self) -> bool:
         self.ended = self.ended or self._rules.limit(self.messages, self._step_limit)
@@ -209,12 +224,17 @@ async def open_episode(
     Leaving normally records the final state, and the end as "done" if no rule ended it first.
     An exception passes through and leaves `trial.end` as "error": give it to `record_failure`.
     """
-    async with suite.open(task, searches=trial.searches) as session:
+    async with (
+        conditions.variant.open(suite, task, baseline, trial)
+        if conditions.variant
+        else suite.open(task, searches=trial.searches)
+    ) as session:
         episode = Episode(task, baseline, session, conditions, trial)
         yield episode
         trial.delta = delta.between(baseline.state, await session.state())
-        if isinstance(session, KeepsCalls):
-            trial.executed = session.executed(trial.messages)
+        own = session.backend.session if isinstance(session, VariantSession) else session
+        if isinstance(own, KeepsCalls):
+            trial.executed = own.executed(trial.messages)
         trial.end = episode.ended or "done"
 
 

@@ -65,5 +65,6 @@ async def run_trial(
         if trial.end == "error":
             record_failure(trial, error)
     odd = [f"A reply of the {r.role} {note}." for r in trial.requests for note in r.notes]
+    odd += trial.interventions.notes() if trial.interventions else []
     trial.notes = [*trial.notes, *(note for note in dict.fromkeys(odd) if note not in trial.notes)]
     return trial

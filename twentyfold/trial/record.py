@@ -6,6 +6,7 @@ from typing import Literal, TypeAlias
 from twentyfold.errors import ErrorKind
 from twentyfold.messages import Message, Request, ToolCall
 from twentyfold.schema import Json, Record, when_used
+from twentyfold.variants.record import Interventions
 
 End: TypeAlias = Literal[
     "done",
@@ -53,6 +54,8 @@ class Trial(Record):
     executed: list[ToolCall] | None = when_used(None)
     """The calls that reached the backend, if they are not those in `messages` and the suite grades
     by executing them again."""
+    interventions: Interventions | None = when_used(None)
+    """Set in a variant: a model with faults or remedies."""
 
     @property
     def last_reply(self) -> str:

@@ -1,7 +1,6 @@
 """Execute a stored trial again: its recorded replies, against a fresh backend."""
 
 import json
-import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
@@ -13,11 +12,10 @@ from twentyfold.schema import Json
 from twentyfold.secrets import redact
 from twentyfold.suite import Baseline, Suite, Task
 from twentyfold.trial.episode import Conditions, Episode
+from twentyfold.trial.ids import new_ids, with_ids
 from twentyfold.trial.loop import run_trial
 from twentyfold.trial.record import CUT_SHORT, End, Trial, with_actions
 from twentyfold.trial.users import FALLBACK
-
-_WORD = re.compile(r"[\w-]+")
 
 
 class RecordedUser:
@@ -52,26 +50,15 @@ class _RecordedAgent:
             results = await episode.step(_with_ids(reply, renamed) if renamed else reply)
             if self.follow_ids:
                 for was, now in zip(self.stored.messages[position + 1 :], results, strict=False):
-                    renamed |= _new_ids(was.text, now.text)
+                    renamed |= new_ids(was.text, now.text)
         if not episode.ended and self.stored.end in CUT_SHORT:
             episode.ended = self.stored.end
-
-
-def _new_ids(was: str, now: str) -> dict[str, str]:
-    """Where two results differ in words alone, what each long enough to be an id has become."""
-    if _WORD.sub("", was) != _WORD.sub("", now):
-        return {}
-    pairs = zip(_WORD.findall(was), _WORD.findall(now), strict=False)
-    return {old: new for old, new in pairs if old != new and len(old) >= 6}
 
 
 def _with_ids(reply: Message, renamed: dict[str, str]) -> Message:
     """The recorded calls, made with the ids that the server has handed out this time."""
     calls = [
-        c.model_copy(
-            update={"arguments": _WORD.sub(lambda m: renamed.get(m[0], m[0]), c.arguments)}
-        )
-        for c in reply.calls
+        c.model_copy(update={"arguments": with_ids(c.arguments, renamed)}) for c in reply.calls
     ]
     return reply.model_copy(update={"calls": calls})
 
@@ -97,10 +84,12 @@ async def replay(
     )
     rules = conditions.rules
     turns = stored.messages[len(rules.opening(baseline)) :]
-    moves = [message for message in with_actions(turns) if message.role == "user"]
+    moves = [m for m in with_actions(turns) if m.role == "user" and not m.notice]
     words: list[str | Message] = [move if move.calls else rules.spoken(move) for move in moves]
-    words += [rules.spoken(None)] if stored.end == "user_done" else []
-    conditions = replace(conditions, user=RecordedUser(words, stored.end))
+    ends = stored.end, stored.interventions and stored.interventions.postponed_end
+    words += [rules.spoken(None)] if "user_done" in ends else []
+    variant = conditions.variant and conditions.variant.replaying(stored)
+    conditions = replace(conditions, user=RecordedUser(words, stored.end), variant=variant)
     agent = _RecordedAgent(stored, api, follow_ids)
     return await run_trial(suite, task, baseline, agent, conditions, again)
 

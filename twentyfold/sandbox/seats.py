@@ -1,0 +1,20 @@
+"""How many sessions' worth of a database server's connections the next session books.
+
+A trial that will open copies of its backend books for two, and its copies book nothing. Otherwise
+trials could fill the server, and each wait for ever for room for its copy.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+
+sessions_to_book: ContextVar[int] = ContextVar("sessions_to_book", default=1)
+
+
+@contextmanager
+def booking(sessions: int) -> Iterator[None]:
+    token = sessions_to_book.set(sessions)
+    try:
+        yield
+    finally:
+        sessions_to_book.reset(token)
