@@ -41,7 +41,7 @@ class Remote:
 
 
 @dataclass
-class Started:
+class StartedServer:
     """A server as a task's configuration leaves it."""
 
     tools: list[Tool]
@@ -68,14 +68,14 @@ class StatefulServer:
         self._imported: Process | None = None
         self._forkable = isinstance(server, ServerProgram) and server.is_python
         self._forks_keep_state: bool | None = None
-        self._started: dict[str, Started] = {}
+        self._started: dict[str, StartedServer] = {}
         self._users: Counter[str] = Counter()
         self._locks: dict[str, asyncio.Lock] = {}
         self._importing = asyncio.Lock()
         self._failed_imports: list[str] = []
 
     @asynccontextmanager
-    async def started(self, task: str, config: Json) -> AsyncIterator[Started]:
+    async def started(self, task: str, config: Json) -> AsyncIterator[StartedServer]:
         self._users[task] += 1
         try:
             async with self._locks.setdefault(task, asyncio.Lock()):
@@ -125,7 +125,7 @@ class StatefulServer:
         if started.process:
             started.process.close()
 
-    async def _start(self, config: Json) -> Started:
+    async def _start(self, config: Json) -> StartedServer:
         imported = await self._import()
         process = None
         async with self._front.tap([]) as tap:
@@ -136,7 +136,7 @@ class StatefulServer:
             async with opening or await self._fresh(surroundings) as connection:
                 tools = await connection.tools(self._shape)
                 await self._reserved(connection, "init", config=config)
-                started = Started(tools, await self.effects(connection, tools), tap, process)
+                started = StartedServer(tools, await self.effects(connection, tools), tap, process)
                 if not process:
                     await self._tear_down(connection, tools)
         if process and (await process.obstacle() or not await self._fork_is_faithful(started)):
@@ -144,7 +144,7 @@ class StatefulServer:
             started.process = None
         return started
 
-    async def _fork_is_faithful(self, started: Started) -> bool:
+    async def _fork_is_faithful(self, started: StartedServer) -> bool:
         """Whether a new session in a fork still has what init set up.
 
         A server may keep it per session, or rebuild it on each start. Effects prove otherwise only
