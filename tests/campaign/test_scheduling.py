@@ -128,6 +128,21 @@ def test_the_budget_holds_when_later_tasks_cost_twenty_times_as_much(tmp_path, w
     assert "Raise it and run again" in stopped["m"]
 
 
+DEARER_LATER = """
+import asyncio
+async def play(episode):
+    await asyncio.sleep(0.1)
+    await episode.report_usage(input=1000 if "Task 0" in episode.opening else 20_000, output=0)
+"""
+
+
+def test_own_agents_side_by_side_do_not_each_count_on_the_whole_budget(tmp_path):
+    (tmp_path / "dearer.py").write_text(DEARER_LATER)
+    models = {name: {"function": "dearer:play", "price": dict(CENT)} for name in "abc"}
+    metrics, _ = play(drills(tmp_path, 24, models=models, budget_usd=4))
+    assert 3 < sum(model.bill_usd for model in metrics.models.values()) <= 4.2
+
+
 def test_a_budget_for_part_of_it_gives_both_models_verdicts_on_the_same_tasks(tmp_path):
     def one_is_slow(seen):
         time.sleep(0.1 * (seen.body["model"] == "slow"))

@@ -135,7 +135,9 @@ class Shard:
         if not queue.model.continues:
             if guard.left <= 0:
                 queue.model.stopped = guard.exhausted
-            if guard.left <= 0 or not may_start_unchecked(guard.left, queue.live, queue.costs):
+            # Nothing is reserved for such a trial, so no two queues may count on the same money.
+            share = guard.left // (self.workers * sum(q.model.paid for q in self.queues))
+            if guard.left <= 0 or not may_start_unchecked(share, queue.live, queue.costs):
                 return False
         if batch.position < self._promised:
             return True
