@@ -36,6 +36,7 @@ class RunContext:
     """Set once the pin stage has run."""
     turn: threading.Lock = field(default_factory=threading.Lock)
     said: set[str] = field(default_factory=set)
+    given_up: dict[str, str] = field(default_factory=dict)
 
     def wait_for(self, work: Coroutine[object, object, T]) -> T:
         """Run on the one event loop that the suite belongs to. Steps take turns at it."""

@@ -31,6 +31,9 @@ class Paying:
     concurrency: int
     tell: Callable[[str, str | None], None]
     """Hears of a place in params.yaml why it has paused, and None when it goes on."""
+    given_up: dict[str, str]
+    """The places that have been waited for in vain, and why."""
+    _patient: dict[str, PatientChat] = field(default_factory=dict)
     _chats: dict[str, Chat] = field(default_factory=dict)
     _budgeted: dict[str, BudgetedChat] = field(default_factory=dict)
 
@@ -41,17 +44,21 @@ class Paying:
         costs = (chat.costs for chat in self._budgeted.values())
         return max((cost.mean for cost in costs if cost.count), default=None)
 
+    def note_given_up(self) -> None:
+        self.given_up |= {at: chat.gave_up for at, chat in self._patient.items() if chat.gave_up}
+
     def _paid(self, chat: Chat, settings: ModelSettings, role: Role, place: str) -> Chat:
         if place not in self._chats:
             meter = self.plan.rates.meter(place.removeprefix("models.") if role == "agent" else "")
             limit, endpoint = settings.max_output_tokens, endpoint_name(settings)
             self._budgeted[place] = BudgetedChat(chat, self.guard, meter, role, limit, self._terms)
-            patient = PatientChat(
+            patient = self._patient[place] = PatientChat(
                 self._budgeted[place],
                 role,
                 settings.retry,
                 lambda: max(0, self.participants.endpoints.pauses().get(endpoint, 0) - time.time()),
                 lambda trouble: self.tell(place, trouble),
+                self.given_up.get(place),
             )
             self._chats[place] = patient if role == "judge" else LoggedChat(patient)
         return self._chats[place]
@@ -77,11 +84,13 @@ async def paying(
     concurrency: int,
     tell: Callable[[str, str | None], None],
     worker: str | None = None,
+    given_up: dict[str, str] | None = None,
 ) -> AsyncIterator[Paying]:
+    """Steps that share `given_up` do not each wait out the same outage."""
     spending = Spending(journal, plan.params.campaign)
     async with aclosing(JournalWriter(journal.database)) as writer:
         guard = BudgetGuard(spending, writer, plan.params.budget_usd, worker=worker)
-        paid = Paying(plan, writer, guard, concurrency, tell)
+        paid = Paying(plan, writer, guard, concurrency, tell, {} if given_up is None else given_up)
         endpoints = paid.participants.endpoints
 
         async def share_pauses() -> None:
@@ -95,5 +104,6 @@ async def paying(
             try:
                 yield paid
             finally:
+                paid.note_given_up()
                 sharing.cancel()
                 await asyncio.gather(sharing, return_exceptions=True)

@@ -40,7 +40,8 @@ async def _run(context: RunContext, model: str) -> None:
     def tell(place: str, trouble: str | None) -> None:
         context.tell(f"{place} is paused. {trouble}" if trouble else f"{place} goes on.")
 
-    async with paying(plan, journal, plan.params.concurrency, tell) as paid:
+    slots = plan.params.concurrency
+    async with paying(plan, journal, slots, tell, given_up=context.given_up) as paid:
         grader = KeptVerdicts(plan, model, journal, paid.writer, paid.participants.judge, grading)
         await judge_files(plan, files, grader, grader.memory.used)
     note_known(files, journal)

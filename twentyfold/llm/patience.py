@@ -17,8 +17,8 @@ _CHANCE = 1e-6
 """A run of failures is the request's own only if bad luck would give it more rarely than this."""
 _MOST_ROUNDS = 20
 _PROBES_A_CONTROL = 4
-_FILTERED_TRIES = 4
-"""A filter reads the reply too, so it may stop one by chance."""
+_REFUSED_TRIES = 4
+"""A filter reads the reply too, and a gateway has many providers: either may refuse by chance."""
 
 
 @dataclass(frozen=True)
@@ -45,6 +45,7 @@ class PatientChat:
         retry: RetrySettings,
         asked_to_wait: Callable[[], float] = float,
         tell: Callable[[str | None], None] = lambda trouble: None,
+        gave_up: str | None = None,
     ) -> None:
         """`tell` hears why the model has paused, and None when it goes on."""
         self._chat = chat
@@ -53,16 +54,17 @@ class PatientChat:
         self._asked_to_wait = asked_to_wait
         self._tell = tell
         self._answered = Answered()
-        self._down_since: float | None = None
+        self._down_since = time.monotonic() if gave_up else None
         self._probes = 0
         self._turn = asyncio.Lock()
-        self._gave_up: str | None = None
+        self.gave_up = gave_up
+        """Why nothing more is sent."""
 
     async def reply(
         self, messages: Sequence[Message], tools: Sequence[Tool], log: list[Request]
     ) -> Message:
         rounds, first, before = 0, len(log), self._answered
-        start = first
+        start, takes_others = first, False
         while True:
             async with self._turn if self._down_since else nullcontext():
                 probing = self._down_since is not None
@@ -82,13 +84,18 @@ class PatientChat:
                 await self._try(without_the_agent(messages), tools, log)
             if self._answered == answered:
                 self._pause(began, outcome)
-                rounds, first, before = 0, len(log), self._answered
+                rounds, first, before, takes_others = 0, len(log), self._answered, False
                 continue
             rounds += 1
             ours = (ErrorKind.MODEL_OUTAGE, ErrorKind.NO_ANSWER)
             failures = sum(request.trouble in ours for request in log[first:])
-            if rounds > 1 and not limited and is_no_bad_luck(failures, before, self._answered):
-                raise self._blame(outcome, messages)
+            if not limited and is_no_bad_luck(failures, before, self._answered):
+                if takes_others and rounds > 1:
+                    raise self._blame(outcome, messages)
+                # A server on its way down still answers what it took earlier, and nothing new.
+                takes_others = isinstance(
+                    await self._try(without_the_agent(messages), tools, log), Message
+                )
             if rounds >= _MOST_ROUNDS:
                 raise outcome
 
@@ -110,7 +117,7 @@ class PatientChat:
         calls, attempts = self._answered.calls, self._answered.attempts
         self._answered = Answered(calls + 1, attempts + max(1, len(log) - seen))
         if self._down_since:
-            self._down_since, self._probes, self._gave_up = None, 0, None
+            self._down_since, self._probes, self.gave_up = None, 0, None
             self._tell(None)
         return reply
 
@@ -124,10 +131,10 @@ class PatientChat:
         """It is the agent's if the same request without its words is answered in between."""
         if self._role == "agent" and (POLICY[error.kind].graded or not agent_has_spoken(messages)):
             raise error
-        filtered = error.kind is ErrorKind.FILTERED_REPLY
-        if filtered and self._role == "user":  # Who asks again by itself.
+        if error.kind is ErrorKind.FILTERED_REPLY and self._role == "user":  # Who asks again.
             raise error
-        for _ in range(_FILTERED_TRIES if filtered else 1):
+        by_chance = error.kind in (ErrorKind.FILTERED_REPLY, ErrorKind.REQUEST_REFUSED)
+        for _ in range(_REFUSED_TRIES if by_chance else 1):
             if isinstance(await self._try(without_the_agent(messages), tools, log), TrialError):
                 raise error
             again = await self._try(messages, tools, log)
@@ -148,14 +155,14 @@ class PatientChat:
             self._tell(error.message)
         waited = time.monotonic() - self._down_since
         if waited + self._asked_to_wait() >= self._retry.give_up_after:
-            self._gave_up = self._gave_up or (
+            self.gave_up = self.gave_up or (
                 f"{error.message} Nothing got through within `retry.give_up_after` "
                 f"({self._retry.give_up_after:g} s). Run again to continue."
             )
 
     async def _wait_to_probe(self) -> None:
-        if self._gave_up:
-            raise TrialError(ErrorKind.UNREACHABLE, self._gave_up)
+        if self.gave_up:
+            raise TrialError(ErrorKind.UNREACHABLE, self.gave_up)
         retry = self._retry
         self._probes += 1
         wait = retry.first_wait * 2 ** min(self._probes, 30)

@@ -5,7 +5,7 @@ from them.
 """
 
 import hashlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from pathlib import Path
@@ -29,7 +29,7 @@ from twentyfold.store.tables import (
 )
 from twentyfold.suite import Baseline
 from twentyfold.trial.log_entry import LogEntry, UnfinishedTrial
-from twentyfold.trial.record import Trial
+from twentyfold.trial.record import CUT_SHORT, Trial
 from twentyfold.verdict import Judgement, Verdict
 
 _REQUESTS = TypeAdapter(list[Request])
@@ -226,14 +226,16 @@ class Journal:
             rows = connection.execute(query).all()
         return {row.repeat: KeptVerdict.model_validate_json(row.record) for row in rows}
 
-    def finished_since_it_failed(self, trial_key: TrialKey, repeat: int) -> bool:
-        """Whether the model has finished another trial since this one first failed."""
-        first = sa.select(sa.func.min(attempts.c.id)).where(_of_trial(attempts))
-        mine = (attempts.c.campaign == trial_key.campaign) & (attempts.c.model == trial_key.model)
+    def played_through(self, campaign: str, model: str, tasks: Container[str]) -> str | None:
+        """One of these tasks on which a trial of the model came to its natural end."""
+        mine = (attempts.c.campaign == campaign) & (attempts.c.model == model)
+        query = sa.select(attempts.c.record).where(mine, attempts.c.status == "done")
         with self.database.reading() as connection:
-            failed = connection.scalar(first, {"key": trial_key.fingerprint, "n": repeat}) or 0
-            later = sa.exists().where(mine, attempts.c.status == "done", attempts.c.id > failed)
-            return bool(connection.scalar(sa.select(later)))
+            for record in connection.scalars(query.order_by(attempts.c.id).limit(1000)).all():
+                trial = Trial.model_validate_json(zstandard.decompress(record))
+                if trial.task in tasks and trial.end not in CUT_SHORT:
+                    return trial.task
+        return None
 
     def mean_cost(self, campaign: str, model: str) -> tuple[int, int]:
         """How many of a model's finished trials have a cost, and its mean in nanodollars."""

@@ -3,8 +3,9 @@
 from dataclasses import dataclass
 
 from twentyfold.errors import ErrorKind, TrialError
+from twentyfold.messages import Message
 from twentyfold.suite import Baseline, Suite, Task
-from twentyfold.trial.episode import Conditions
+from twentyfold.trial.episode import Conditions, Episode
 from twentyfold.trial.record import End, Trial
 from twentyfold.trial.replay import replay
 
@@ -12,6 +13,21 @@ from twentyfold.trial.replay import replay
 def same_failure(one: Trial, other: Trial) -> bool:
     kinds = [trial.error and trial.error.kind for trial in (one, other)]
     return kinds[0] == kinds[1] and len(one.messages) == len(other.messages)
+
+
+def waited_for_the_user(trial: Trial) -> bool:
+    """Whether a failed trial stopped with the agent's words unanswered."""
+    last = trial.messages[-1] if trial.messages else Message(role="system")
+    if last.role == "user":  # Who may be in the middle of calls of their own.
+        return bool(last.actions) and not last.text
+    return last.role == "assistant" and bool(last.text) and not (last.calls or last.direct)
+
+
+class HarmlessAgent:
+    """Says one thing that any working user can answer."""
+
+    async def play(self, episode: Episode) -> None:
+        await episode.step(Message(role="assistant", text="Could you tell me more?"))
 
 
 @dataclass(frozen=True)

@@ -1,8 +1,9 @@
 """One model's trials of one task, each continued from its log and durable as soon as it ends."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
-from dataclasses import dataclass, field
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
 from decimal import Decimal
 from functools import partial
 from typing import Protocol
@@ -15,12 +16,12 @@ from twentyfold.store.budget_guard import NO_USAGE, BudgetGuard, OverBudget
 from twentyfold.store.journal import Journal, TrialKey
 from twentyfold.store.writer import JournalWriter
 from twentyfold.suite import Baseline, Suite, Task
-from twentyfold.trial.blame import Blame, same_failure
+from twentyfold.trial.blame import Blame, HarmlessAgent, same_failure, waited_for_the_user
 from twentyfold.trial.episode import Conditions, record_failure
 from twentyfold.trial.log import TrialLog, current_log
 from twentyfold.trial.log_entry import LogEntry
 from twentyfold.trial.loop import Agent, run_trial
-from twentyfold.trial.record import End, Trial, agent_has_spoken
+from twentyfold.trial.record import CUT_SHORT, End, Trial, agent_has_spoken
 
 Agents = Callable[[Task, Baseline], Awaitable[Callable[[int], Agent]]]
 """Given a task, a function from the number of a repeat to the agent that plays it."""
@@ -82,13 +83,11 @@ class TaskRun:
     stored: dict[int, Trial] = field(default_factory=dict)
     _logs: dict[int, list[LogEntry]] = field(default_factory=dict)
     _failure: TrialError | None = None
-    _user_works: bool = False
 
     async def prepare(self) -> None:
         journal, read = self.at.journal, self.at.writer.read
         earlier = await read(journal.attempts, self.key, _ALL_REPEATS)
         self.stored = {trial.repeat: trial for trial in earlier.trials}
-        self._user_works = any(map(_heard_the_user, earlier.trials))
         logs = await read(journal.unfinished, self.key, _ALL_REPEATS)
         self._logs = {log.repeat: log.entries for log in logs}
         try:
@@ -123,7 +122,6 @@ class TaskRun:
             log.append(LogEntry(at_rest=True, withdraws=trial.error.kind is ErrorKind.BROKEN_USER))
         await self._keep(trial)
         self.model.finished += not trial.error
-        self._user_works |= _heard_the_user(trial)
         return trial
 
     def _open_log(self, repeat: int, earlier: Trial | None) -> TrialLog:
@@ -178,26 +176,55 @@ class TaskRun:
                 return trial
 
     async def _own_doing(self, trial: Trial) -> End | None:
-        """How a trial ends that failed as it did last time, if what failed works for others."""
-        kind = trial.error and trial.error.kind
-        spoke = agent_has_spoken(trial.messages)
-        if kind is ErrorKind.BROKEN_USER and self._user_works and spoke:
-            return "user_refused"
-        if kind is not ErrorKind.AGENT_PROCESS:
+        """How a trial ends that failed as it did last time, if what failed works right now."""
+        kind, conditions = trial.error and trial.error.kind, self.model.conditions
+        if kind is ErrorKind.BROKEN_USER and agent_has_spoken(trial.messages):
+            works = await self._control(
+                trial, self.task, self.baseline, HarmlessAgent(), conditions
+            )
+            return "user_refused" if works else None
+        if kind is not ErrorKind.AGENT_PROCESS or waited_for_the_user(trial):
             return None
-        journal, read, key = self.at.journal, self.at.writer.read, self.key
-        works = await read(journal.finished_since_it_failed, key, trial.repeat)
-        if not works and spoke:  # It got as far as a step, both times.
-            works = (await read(journal.tally, key.campaign, key.model, 0)).done > 0
+        tasks, find = (
+            {task.id: task for task in self.at.suite.tasks},
+            self.at.journal.played_through,
+        )
+        name = await self.at.writer.read(find, self.key.campaign, self.key.model, tasks)
+        if name is None:
+            return None
+        try:
+            baseline = await self.at.suite.prepare(tasks[name])
+            agent = (await self.model.agents(tasks[name], baseline))(trial.repeat)
+        except TrialError:
+            return None
+        steps = sum(message.role == "assistant" for message in trial.messages)
+        further = replace(conditions, step_limit=min(steps + 1, conditions.step_limit))
+        works = await self._control(trial, tasks[name], baseline, agent, further)
         return "agent_crash" if works else None
 
+    async def _control(
+        self, trial: Trial, task: Task, baseline: Baseline, agent: Agent, conditions: Conditions
+    ) -> bool:
+        """Whether a trial played only for comparison goes well. `trial` bears its cost."""
+        control = Trial(task=task.id, repeat=trial.repeat)
+        log = TrialLog([], lambda new: self._append(trial.repeat, LogEntry(requests=new.requests)))
+        with self._logging(control, log):
+            await run_trial(self.at.suite, task, baseline, agent, conditions, control)
+        trial.requests.extend(control.requests)
+        return not control.error and control.end not in CUT_SHORT
+
     async def _once(self, trial: Trial, log: TrialLog) -> None:
+        with self._logging(trial, log):
+            agent, conditions = self._agent(trial.repeat), self.model.conditions
+            await run_trial(self.at.suite, self.task, self.baseline, agent, conditions, trial)
+
+    @contextmanager
+    def _logging(self, trial: Trial, log: TrialLog) -> Iterator[None]:
         log.begin(trial)
         current_log.set(log)
         watching = None if self.model.continues else asyncio.create_task(self._watch_reports(log))
         try:
-            agent, conditions = self._agent(trial.repeat), self.model.conditions
-            await run_trial(self.at.suite, self.task, self.baseline, agent, conditions, trial)
+            yield
         finally:
             if watching:
                 watching.cancel()
@@ -236,7 +263,3 @@ class TaskRun:
         return self.at.writer.submit(
             lambda connection: add(connection, self.key, trial, usd, restarted=restarted)
         )
-
-
-def _heard_the_user(trial: Trial) -> bool:
-    return not trial.error and any(message.role == "user" for message in trial.messages[1:])
