@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
+from twentyfold.campaign import tau2_setup
 from twentyfold.llm.settings import PUBLISHED
 from twentyfold.messages import Role
 from twentyfold.metrics import UNPUBLISHED_SUITE, ModelMetrics
@@ -36,16 +37,25 @@ _OWN_REQUESTS = (
     ),
 )
 """How our requests to an agent differ without `suite.framework`, and on which APIs."""
-_IMPORTED = "Imported from `tb infer`, whose file does not record the data, prompts or settings."
+_IMPORTED = {
+    "thinkingbox": "Imported from `tb infer`, whose file does not record the data, prompts or "
+    "settings.",
+    "tau2": "Imported from tau2-bench, whose file does not pin the records or the tools.",
+}
 
 
 def is_imported(pins: Pins) -> bool:
     return any("imported" in settings for settings in pins.models.values())
 
 
+def is_state_only(pins: Pins) -> bool:
+    """tau2-bench says which of its tasks need a judge, and whole domains have none."""
+    return pins.judge is None and (pins.data.tau2 is None or pins.data.tau2.tasks_with_judge > 0)
+
+
 def not_canonical_because(pins: Pins, models: Mapping[str, ModelMetrics]) -> list[str]:
     """Empty for the whole suite, run to the end from clean pins and graded in full."""
-    reasons = [_IMPORTED] if is_imported(pins) else list(_set_up_faults(pins))
+    reasons = [_IMPORTED[pins.data.format]] if is_imported(pins) else list(_set_up_faults(pins))
     for name, model in models.items():
         if not model.complete:
             owed = [f"{counted(model.errors, 'error')} outstanding"] * bool(model.errors)
@@ -77,7 +87,7 @@ def _set_up_faults(pins: Pins) -> Iterator[str]:
         yield "`suite.framework` is not a git checkout without changes."
     if data.clock == "wall":
         yield "Tools saw the wall clock, so the result depends on the day it ran."
-    if pins.judge is None:
+    if is_state_only(pins):
         yield "Rubrics were not judged (`judge: none`), so it is state-only."
     if data.search == "embedded":
         yield "Policy search was with MiniLM, not Typesense's e5-small."
@@ -85,7 +95,9 @@ def _set_up_faults(pins: Pins) -> Iterator[str]:
 
 def differs_from_published(pins: Pins) -> list[str]:
     if is_imported(pins):
-        return [_IMPORTED]
+        return [_IMPORTED[pins.data.format]]
+    if pins.data.tau2:
+        return [*_other_agents(pins.models), *tau2_setup.differences(pins, pins.data.tau2)]
     return [UNPUBLISHED_SUITE] if pins.data.format == "native" else list(_differences(pins))
 
 
@@ -116,8 +128,12 @@ def _differences(pins: Pins) -> Iterator[str]:
     else:
         yield from _model_differences("The judge", "judge", pins.judge)
     for name, settings in pins.models.items():
-        kinds = [f"{name} {text}." for key, text in _OTHER_AGENTS.items() if key in settings]
-        yield from kinds or _model_differences(name, "agent", settings)
+        yield from _other_agents({name: settings}) or _model_differences(name, "agent", settings)
+
+
+def _other_agents(models: Mapping[str, Mapping[str, Json]]) -> list[str]:
+    kinds = _OTHER_AGENTS.items()
+    return [f"{name} {text}." for name in models for key, text in kinds if key in models[name]]
 
 
 def _protocol_differences(pins: Pins) -> Iterator[str]:

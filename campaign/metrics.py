@@ -12,7 +12,11 @@ from itertools import chain
 from pathlib import Path
 from typing import get_args
 
-from twentyfold.campaign.canonical import differs_from_published, not_canonical_because
+from twentyfold.campaign.canonical import (
+    differs_from_published,
+    is_state_only,
+    not_canonical_because,
+)
 from twentyfold.campaign.reply_notes import reply_warnings
 from twentyfold.metrics import SHORT_NIGHT, Metrics, ModelMetrics
 from twentyfold.pins import Pins
@@ -99,6 +103,10 @@ def _model_metrics(
         weak_graders={grader: fooled[grader] for grader in get_args(WeakGrader)},
         domains={d: summarise(group, pins.repeats) for d, group in by_domain(tasks).items()},
     )
+    if pins.data.format == "tau2":
+        model.pass_hat = _pass_hat(tasks)
+        for domain, group in by_domain(tasks).items():
+            model.domains[domain].pass_hat = _pass_hat(group)
     cost = totals(files.costs())
     model.cost_usd = _dollars(cost.agent_usd)
     model.bill_usd = _dollars(cost.bill_usd)
@@ -137,6 +145,10 @@ def _model_metrics(
     return model
 
 
+def _pass_hat(tasks: Collection[TaskOutcomes]) -> list[float]:
+    return [point.pass_hat_k for point in curve_of(tasks)]
+
+
 def _first_attempts(
     pins: Pins, tasks: Collection[TaskOutcomes], restarted: set[tuple[str, int]]
 ) -> float | None:
@@ -157,7 +169,7 @@ def _labels(pins: Pins, name: str, cost: Totals, *, complete: bool) -> list[str]
         "scripted user": ours and pins.user is None,
         "estimated cost": cost.estimated,
         "allocated cost": cost.allocated,
-        "state-only": ours and pins.judge is None,
+        "state-only": ours and is_state_only(pins),
         "imported": not ours,
         "served": "served" in settings,
         "stop-on-failure": pins.stop_on_failure,

@@ -17,7 +17,6 @@ from twentyfold.trial.episode import Conditions, Episode, User
 from twentyfold.trial.loop import Agent, ChatAgent
 from twentyfold.trial.rehearsal import rehearse
 from twentyfold.trial.task_run import Agents
-from twentyfold.trial.users import ScriptedUser
 
 
 def conditions_for(plan: Plan, model: str | None, user: User) -> Conditions:
@@ -53,7 +52,7 @@ class Participants:
     def user(self) -> User:
         plan = self._plan
         if plan.user is None:
-            return ScriptedUser(plan.params.ending)
+            return plan.protocol.scripted_user()
         chat = self.chat(plan.user, "user", "user")
         return plan.protocol.user(chat)
 

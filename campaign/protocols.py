@@ -1,4 +1,4 @@
-"""Whose conversation a campaign follows: ours, or with `suite.framework` ThinkingBox's."""
+"""Whose conversation a campaign follows: ours, tau2-bench's, or ThinkingBox's."""
 
 import json
 from collections.abc import Mapping
@@ -7,14 +7,18 @@ from functools import cached_property
 from pathlib import Path
 
 from twentyfold.campaign.params import AgentSettings, Params
+from twentyfold.campaign.suites import tau2_checkout
 from twentyfold.errors import BadInput
 from twentyfold.judges import rubric
+from twentyfold.judges.tau2_judge import Tau2Judge
 from twentyfold.judges.thinkingbox_judge import ThinkingBoxJudge
 from twentyfold.llm.settings import ModelSettings
 from twentyfold.llm.thinkingbox_layout import refusers
 from twentyfold.messages import Chat, Role
 from twentyfold.pins import ProtocolPin
 from twentyfold.schema import Json
+from twentyfold.tasks.tau2.checkout import Tau2Checkout
+from twentyfold.tasks.tau2.conversation import Tau2Rules, Tau2ScriptedUser, Tau2User
 from twentyfold.text_file import read_text
 from twentyfold.trial import users
 from twentyfold.trial.episode import User
@@ -49,6 +53,9 @@ class OwnProtocol:
 
     def user(self, chat: Chat) -> User:
         return users.ModelUser(chat, self.user_prompt, self._params.ending)
+
+    def scripted_user(self) -> User:
+        return users.ScriptedUser(self._params.ending)
 
     def judge(self, chat: Chat, identity: Json, memory: rubric.JudgeMemory) -> rubric.RubricJudge:
         return rubric.RubricJudge(chat, self.judge_prompt, identity, memory)
@@ -106,7 +113,46 @@ class ThinkingBoxProtocol(OwnProtocol):
         )
 
 
+class Tau2Protocol(OwnProtocol):
+    def __init__(self, root: Path, params: Params, checkout: Tau2Checkout) -> None:
+        super().__init__(root, params)
+        if params.prompts.user or params.prompts.judge:
+            raise BadInput("prompts: tau2-bench brings its own. Remove this setting.")
+        self._checkout = checkout
+
+    @cached_property
+    def rules(self) -> Rules:
+        own = self._checkout.catalogue
+        return Tau2Rules(greeting=own.greeting, stops=own.stops, max_errors=own.max_errors)
+
+    @cached_property
+    def user_prompt(self) -> str:
+        """Each task has a prompt of its own, which is in its fingerprint."""
+        return "tau2-bench"
+
+    @cached_property
+    def judge_prompt(self) -> str:
+        return self._checkout.catalogue.judge_prompt
+
+    def model(self, settings: ModelSettings, role: Role) -> ModelSettings:
+        """Its requests leave a model free to make several calls at once."""
+        if role != "judge" and "parallel_tool_calls" not in settings.model_fields_set:
+            settings = settings.model_copy(update={"parallel_tool_calls": True})
+        return settings.for_role(role)
+
+    def user(self, chat: Chat) -> User:
+        return Tau2User(chat, self._checkout.catalogue)
+
+    def scripted_user(self) -> User:
+        return Tau2ScriptedUser(self._checkout.catalogue.stops[0])
+
+    def judge(self, chat: Chat, identity: Json, memory: rubric.JudgeMemory) -> rubric.RubricJudge:
+        return Tau2Judge(chat, self.judge_prompt, identity, memory)
+
+
 def protocol_of(root: Path, params: Params) -> OwnProtocol:
+    if tau2 := tau2_checkout(params.suite, root):
+        return Tau2Protocol(root, params, tau2)
     if checkout := params.suite.framework:
         return ThinkingBoxProtocol(root, params, checkout)
     return OwnProtocol(root, params)

@@ -4,8 +4,10 @@ from pathlib import Path
 
 from twentyfold.errors import BadInput
 from twentyfold.suite import Suite, SuiteSettings
+from twentyfold.tasks.tau2.checkout import Tau2Checkout, is_checkout
 
 _THINKINGBOX_DATA = "https://github.com/microsoft/thinkingbox-data"
+_ONLY_FOR_TAU2 = ("domains", "split", "retrieval")
 
 
 class MissingSuite(BadInput):
@@ -28,10 +30,25 @@ def _is_thinkingbox(release: str | None, path: str) -> bool:
     return "thinkingbox" in f"{release} {Path(path).name}".lower()
 
 
+def tau2_checkout(settings: SuiteSettings, workspace: Path) -> Tau2Checkout | None:
+    folder = workspace / Path(settings.path).expanduser()
+    return Tau2Checkout(folder, settings, workspace) if is_checkout(folder) else None
+
+
 def load_suite(settings: SuiteSettings, workspace: Path) -> Suite:
+    if checkout := tau2_checkout(settings, workspace):
+        from twentyfold.tasks.tau2.suite import Tau2Suite
+
+        return Tau2Suite(checkout)
     from twentyfold.tasks import thinkingbox
 
     folder = workspace / Path(settings.path).expanduser()
+    given = [key for key in _ONLY_FOR_TAU2 if getattr(settings, key)]
+    if given and (settings.path == "builtin" or folder.is_dir()):
+        raise BadInput(
+            f"suite.{given[0]}: {settings.path} is not a checkout of tau2-bench. "
+            "Remove this setting, and choose tasks with suite.tasks."
+        )
     if settings.path != "builtin":
         if not folder.is_dir():
             way_out = "Name a suite's folder, or `builtin`."
@@ -50,7 +67,7 @@ def load_suite(settings: SuiteSettings, workspace: Path) -> Suite:
 
     if settings.path != "builtin" and not native.is_suite(folder):
         raise BadInput(
-            f"suite.path: {settings.path} holds neither a domain.yaml nor dataset/test_case. "
+            f"suite.path: {settings.path} holds no domain.yaml, dataset/test_case or src/tau2. "
             "Name a suite's folder, or write one with `twentyfold init --suite NAME`."
         )
     return native.load(settings, workspace)

@@ -9,7 +9,7 @@ from twentyfold.cli.output import AsJson, print_json
 
 
 def import_(
-    file: Annotated[Path, typer.Argument(help="The .jsonl file that `tb infer` wrote.")],
+    file: Annotated[Path, typer.Argument(help="The file that `tb infer` or `tau2 run` wrote.")],
     name: Annotated[
         str | None, typer.Option(help="The model's name. Default: the file's name.")
     ] = None,
@@ -28,8 +28,8 @@ def import_(
     ] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Take in a `tb infer` results file."""
-    from twentyfold.campaign.importing.results import import_results
+    """Take in a results file of `tb infer` or tau2-bench."""
+    from twentyfold.campaign.importing.results import import_results, rewards_checked
     from twentyfold.report.document import Document, Section, Text, print_document
     from twentyfold.report.terminal import print_results
 
@@ -47,6 +47,9 @@ def import_(
     else:
         print_results(imported.metrics)
         lacks = Section("What the file lacks", [Text(f"- {text}") for text in imported.lacks])
-        print_document(Document(f"Imported into {imported.folder}", [lacks]))
+        checked = [Section("Recorded rewards", rewards_checked(imported))] * imported.regraded
+        print_document(Document(f"Imported into {imported.folder}", [lacks, *checked]))
+    if imported.disagreements:
+        raise typer.Exit(1)
     if not imported.metrics.complete:
         raise typer.Exit(3)

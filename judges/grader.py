@@ -14,12 +14,13 @@ from twentyfold.judges.steps.tracer import Tracer
 from twentyfold.judges.user_flags import user_flags
 from twentyfold.messages import Message
 from twentyfold.suite import Baseline, Suite, Task
+from twentyfold.trial.grader import Evaluation, Evaluator
 from twentyfold.trial.record import Trial
-from twentyfold.verdict import RubricAnswer, Signature, Verdict
+from twentyfold.verdict import Effect, RubricAnswer, Signature, Verdict
 
 
 class SuiteGrader:
-    """The suite's own test decides if there is one; otherwise the state, rules and rubrics do."""
+    """The suite's own test or evaluator decides. Without one, the state, rules and rubrics do."""
 
     def __init__(self, suite: Suite, judge: RubricJudge | None, *, explains: bool = True) -> None:
         """Only a grader that `explains` finds wrong steps and flags the user."""
@@ -48,11 +49,15 @@ class SuiteGrader:
             kind = trial.error.kind if trial.error else ErrorKind.INTERNAL
             raise TrialError(kind, "the trial ended in an error, so there is nothing to grade")
         final = delta.apply(baseline.state, trial.delta)
-        comparison = await self._suite.compare(task, baseline.state, final)
+        evaluation = await self._evaluation(task, trial)
+        compared = evaluation is None or evaluation.state_counts
+        comparison = await self._suite.compare(task, baseline.state, final) if compared else None
         found = effects(comparison) if comparison else []
         broken = await self._rulebook.broken(task, baseline, trial, comparison, found)
         judge = partial(self._judge.answer, task.id, trial.repeat) if self._judge else None
-        if checker := self._suite.checker(task):
+        if evaluation:
+            broken, result = evaluation.broken_rules, _by_evaluator(evaluation, found)
+        elif checker := self._suite.checker(task):
             system = [Message(role="system", text=text) for text in baseline.system]
             result = await OwnTest(checker, system + trial.messages, final).result(judge)
         elif comparison is None:
@@ -79,7 +84,7 @@ class SuiteGrader:
             verdict.signature = signature(
                 trial,
                 {tool.name for tool in baseline.tools},
-                change_required=bool(found if comparison else task.reference),
+                change_required=bool(found if comparison or evaluation else task.reference),
                 rubric_failed=result.judge_decided or bool(broken and not found),
             )
         if self._tracer:
@@ -87,6 +92,20 @@ class SuiteGrader:
             if comparison and found and not verdict.passed:
                 verdict.steps = await self._tracer.steps(task, trial, comparison, found)
         return verdict
+
+    async def _evaluation(self, task: Task, trial: Trial) -> Evaluation | None:
+        if not isinstance(self._suite, Evaluator):
+            return None
+        consult = partial(self._judge.reply, task.id, trial.repeat) if self._judge else None
+        return await self._suite.evaluate(task, trial, consult)
+
+
+def _by_evaluator(evaluation: Evaluation, found: list[Effect]) -> Ruling:
+    refused = any(rubric.answer is False for rubric in evaluation.rubrics)
+    reason = evaluation.reason
+    if evaluation.state_counts and not (found or reason):
+        reason = "The records differ only in form, such as 25 for 25.0, which this suite counts."
+    return Ruling(evaluation.passed, reason, evaluation.rubrics, judge_decided=refused)
 
 
 async def _by_rubrics(task: Task, trial: Trial, judge: Judge | None) -> Ruling:

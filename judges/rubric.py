@@ -16,7 +16,6 @@ DEFAULT_PROMPT = (
 )
 ATTEMPTS = 3
 
-_REMINDER = "That could not be read as an answer. Reply with one word: yes or no."
 _THINKING = re.compile(r"\A.*</think>|<think>.*", re.DOTALL)
 _DECORATION = re.compile(r"[*_`\"'#{}]|</?answer>")
 _LABEL = r"(?:(?:the |my )?(?:final )?(?:answer|verdict)(?: is)?\s*:?\s*)?"
@@ -64,6 +63,9 @@ def read_answer(reply: str) -> bool | None:
 class RubricJudge:
     """`identity` is whatever of the judge's settings could change an answer."""
 
+    _reminder = "That could not be read as an answer. Reply with one word: yes or no."
+    _unreadable = "said neither yes nor no"
+
     def __init__(self, chat: Chat, prompt: str, identity: Json, memory: JudgeMemory) -> None:
         self._chat = chat
         self._prompt = prompt
@@ -71,12 +73,16 @@ class RubricJudge:
         self._memory = memory
 
     async def answer(self, task: str, repeat: int, text: str, question: str) -> bool:
+        return bool(self._read(await self.reply(task, repeat, text, question)))
+
+    async def reply(self, task: str, repeat: int, text: str, question: str) -> str:
+        """The judge's first reply that can be read."""
         key = digest([self._identity, self._prompt, text, question])
         known = self._memory.recall(task, repeat, key)
         if known and known.refusal:
             raise CutShort("", known.refusal)
-        if known and known.replies and (answer := self._read(known.replies[-1])) is not None:
-            return answer
+        if known and known.replies and self._read(known.replies[-1]) is not None:
+            return known.replies[-1]
         judgement = Judgement(task=task, repeat=repeat, key=key, question=question)
         try:
             judgement.answer = await self._ask(text, judgement)
@@ -92,10 +98,10 @@ class RubricJudge:
         if judgement.answer is None:
             raise TrialError(
                 ErrorKind.BROKEN_JUDGE,
-                f"the judge said neither yes nor no in {ATTEMPTS} tries; "
+                f"the judge {self._unreadable} in {ATTEMPTS} tries; "
                 f"its last reply was {judgement.replies[-1][:200]!r}",
             )
-        return judgement.answer
+        return judgement.replies[-1]
 
     def _case(self, text: str, question: str) -> str:
         # As a JSON string, the text has no way to close its own quotation.
@@ -112,5 +118,5 @@ class RubricJudge:
             judgement.replies.append(reply.text)
             if (answer := self._read(reply.text)) is not None:
                 return answer
-            messages = [messages[0], Message(role="user", text=f"{case}\n\n{_REMINDER}")]
+            messages = [messages[0], Message(role="user", text=f"{case}\n\n{self._reminder}")]
         return None

@@ -1,6 +1,6 @@
 """The shape of results/metrics.json. Rates run from 0 to 1, and null means undefined or unknown."""
 
-from twentyfold.schema import Record
+from twentyfold.schema import Record, when_used
 
 SHORT_NIGHT = "short night"
 """The label of a model that ran only some trials of the tasks that can show a drop."""
@@ -29,6 +29,8 @@ class PassRates(Record):
     """C(c,k)/C(n,k)."""
     pass_hat_k_plug_in: float | None = None
     """(c/n)^k."""
+    pass_hat: list[float] = when_used([])
+    """pass^1, pass^2 and so on, as tau2-bench reports them. Only its results have this."""
     retention: float | None = None
     signatures: dict[str, int] = {}
 

@@ -57,7 +57,8 @@ def _is_model(side: Side, row: Row) -> bool:
 
 def _beside(side: Side, row: Row) -> Beside:
     ours = side.metrics
-    release = side.pins.data.release == PUBLISHED_RELEASE or is_imported(side.pins)
+    from_tb = is_imported(side.pins) and side.pins.data.format == "thinkingbox"
+    release = side.pins.data.release == PUBLISHED_RELEASE or from_tb
     same = release and (ours.tasks, ours.repeats) == (published.TASKS, published.REPEATS)
     notes = [f"{side.label} is labelled: {', '.join(ours.labels)}."] if ours.labels else []
     if not same:

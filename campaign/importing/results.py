@@ -1,15 +1,19 @@
-"""Turn a `tb infer` results file into an ordinary results folder."""
+"""Turn a results file of `tb infer` or tau2-bench into an ordinary results folder."""
 
+import asyncio
 import re
 import tempfile
 from collections.abc import Iterator
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+from typing import Literal
 
 import yaml
 
 from twentyfold import __version__
 from twentyfold.campaign.importing.file import TbFile, index
+from twentyfold.campaign.importing.tau2_file import Tau2File, is_tau2_file, read_tau2_file
+from twentyfold.campaign.importing.tau2_results import Disagreement, Tau2Import, suite_for
 from twentyfold.campaign.importing.trial import baseline_of, states_of, trial_of, verdict_of
 from twentyfold.campaign.metrics import write_metrics
 from twentyfold.costs import UsageLine
@@ -19,7 +23,8 @@ from twentyfold.pins import DataPin, FrameworkPin, Pins
 from twentyfold.pricing.card import INLINE_EXAMPLE, Price, Priced, RateCard, build_card
 from twentyfold.pricing.cost import price_lines
 from twentyfold.pricing.settings import PricingSettings
-from twentyfold.schema import Record
+from twentyfold.report.document import Block, Notice, Text
+from twentyfold.schema import Json, Record, digest, when_used
 from twentyfold.store.files import line, read_json, replacing, write_json, write_lines
 from twentyfold.store.results import ModelFiles, Results, TaskTrials
 from twentyfold.verdict import ErrorLine
@@ -34,6 +39,25 @@ class Imported(Record):
     lacks: list[str]
     """What the file does not hold, and what follows from that."""
     metrics: Metrics
+    regraded: bool = when_used(False)
+    """Every call was executed again, and the verdicts are not the file's."""
+    disagreements: list[Disagreement] = when_used([])
+
+
+def rewards_checked(imported: Imported) -> list[Block]:
+    (model,) = imported.metrics.models.values()
+    graded, wrong = model.trials - model.errors, imported.disagreements
+    if not wrong:
+        return [Notice(f"Every call was executed again, and all {graded:,} follow.", "good")]
+    lines = [
+        Text(f"{one.task}, trial {one.repeat}: recorded {one.recorded:g}, earns {one.regraded:g}")
+        for one in wrong
+    ]
+    verdict = (
+        f"{len(wrong):,} of {graded:,} do not follow from their calls and the file's own tasks. "
+        "The figures above are from grading them again."
+    )
+    return [*lines, Notice(verdict, "bad")]
 
 
 def import_results(
@@ -52,48 +76,106 @@ def import_results(
             f"{name!r} cannot name a model. Give another with --name, in letters, digits and . _ -"
         )
     folder = folder or Path("imported") / name
-    card = _card(workspace, name, price, snapshot)
+    rates = _rates(price)
+    settings = PricingSettings(snapshot=snapshot)
+    if is_tau2_file(path):
+        return _from_tau2(read_tau2_file(path), workspace, name, folder, rates, settings)
+    card = _card(workspace, name, rates, settings)
     source = index(path)
-    target = workspace / folder
-    earlier = _earlier_import(target, source, name, folder)
     cache_apart = anthropic_usage or source.cache_exceeds_input
+    data = _data("thinkingbox", "tb infer", len(source.lines))
+    pins = _pins(source.sha256, name, card, source.repeats, source.tasks, data)
+    with _drafted(workspace, folder, pins, card) as files:
+        stateless = _write_trials(source, files, cache_apart)
+        write_lines(files.judgements_path, [])
+    lacks = list(_lacks(source, stateless, cache_apart))
+    return Imported(folder=str(folder), lacks=lacks, metrics=Results(workspace / folder).metrics())
+
+
+def _from_tau2(
+    source: Tau2File, workspace: Path, name: str, folder: Path, rates: Json, prices: PricingSettings
+) -> Imported:
+    agent, user = source.info.agent_info.llm, source.info.user_info.llm
+    card = _card(workspace, name, rates, prices)
+    if rates is None:
+        card.agents[name] = _price_of(
+            workspace, agent, name, prices, "; import it again with --price"
+        )
+    card.user = _price_of(workspace, user, "user", prices)
+    card.judge = Price(outcome="no_price", reason="the file lacks its tokens", place="judge")
+    suite = suite_for(source, workspace)
+    data = _data("tau2", "tau2 run", len(source.tasks))
+    if suite:
+        identity = suite.identity()
+        data = DataPin(**identity.model_dump(), bundle_hash=digest(identity.files))
+    tasks = dict.fromkeys(source.tasks, source.domain)
+    pins = _pins(source.sha256, name, card, source.repeats, tasks, data)
+    taken = Tau2Import(source, suite)
+    with _drafted(workspace, folder, pins, card) as files:
+        asyncio.run(taken.write(files))
+    return Imported(
+        folder=str(folder),
+        lacks=list(taken.lacks()),
+        metrics=Results(workspace / folder).metrics(),
+        regraded=suite is not None,
+        disagreements=taken.disagreements,
+    )
+
+
+def _price_of(
+    workspace: Path, model: str | None, place: str, prices: PricingSettings, way_out: str = ""
+) -> Price:
+    """The list rates of a model that the file names, in LiteLLM's spelling."""
+    for spelling in (model, model.rpartition("/")[2]) if model else ():
+        with suppress(BadInput):
+            priced = Priced(spelling, model, place)
+            card = build_card(prices, workspace, agents={place: priced}, user=None, judge=None)
+            return card.agents[place]
+    return Price(outcome="no_price", reason=f"no rates are known for {model}{way_out}", place=place)
+
+
+@contextmanager
+def _drafted(workspace: Path, folder: Path, pins: Pins, card: RateCard) -> Iterator[ModelFiles]:
+    """The caller writes the trials. They are then priced and summed up, and moved into place."""
+    ((name, model),) = pins.models.items()
+    target = workspace / folder
+    earlier = _earlier_import(target, model["imported"], name, folder)
     target.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=target.parent, prefix=".import-") as draft:
         results = Results(Path(draft) / "results")
         files = results.model(name)
-        write_json(results.pins_path, _pins(source, name, card))
+        write_json(results.pins_path, pins)
         write_json(results.rates_path, card)
-        stateless = _write_trials(source, files, cache_apart)
-        write_lines(files.judgements_path, [])
+        yield files
         write_lines(files.costs_path, price_lines(card, name, files.usage()))
-        metrics = write_metrics(results)
+        write_metrics(results)
         _move_in(results.folder, target, earlier)
-    lacks = list(_lacks(source, stateless, cache_apart))
-    return Imported(folder=str(folder), lacks=lacks, metrics=metrics)
 
 
-def _card(workspace: Path, name: str, price: str | None, snapshot: str | None) -> RateCard:
+def _rates(price: str | None) -> Json:
     try:
-        rates = yaml.safe_load(price) if price and price.lstrip().startswith("{") else price
+        return yaml.safe_load(price) if price and price.lstrip().startswith("{") else price
     except yaml.YAMLError:
         raise BadInput(f"--price: write a snapshot's name, or '{INLINE_EXAMPLE}'.") from None
+
+
+def _card(workspace: Path, name: str, rates: Json, settings: PricingSettings) -> RateCard:
     agents = {name: Priced(rates, None, "--price")}
-    settings = PricingSettings(snapshot=snapshot)
     card = build_card(settings, workspace, agents=agents, user=None, judge=None)
     card.agents[name].place = name
-    if price is None:
+    if rates is None:
         card.agents[name].reason = "the file names no price; import it again with --price"
     card.user = Price(outcome="no_price", reason="the file lacks its tokens", place="user")
     return card
 
 
-def _earlier_import(target: Path, source: TbFile, name: str, shown: Path) -> list[str]:
+def _earlier_import(target: Path, sha256: str, name: str, shown: Path) -> list[str]:
     """The model that `target` holds, if any. Only an import of the same file is replaced."""
     if not target.exists() or (target.is_dir() and not any(target.iterdir())):
         return []
     pins = Results(target).pins_path
     models = read_json(pins, Pins).models if pins.is_file() else {}
-    same = [model.get("imported") for model in models.values()] == [source.sha256]
+    same = [model.get("imported") for model in models.values()] == [sha256]
     taken = name not in models and (target / name).exists()
     if not same or taken or not all(map(_NAME.fullmatch, models)):
         raise BadInput(f"{shown} already holds something else. Choose another --name or --out.")
@@ -114,21 +196,22 @@ def _move_in(draft: Path, target: Path, earlier: list[str]) -> None:
         (draft / file).replace(target / file)
 
 
-def _pins(source: TbFile, name: str, card: RateCard) -> Pins:
+def _data(format: Literal["thinkingbox", "tau2"], backend: str, tasks: int) -> DataPin:
+    return DataPin(
+        format=format, files={}, clock="wall", task_count=tasks, backend=backend, bundle_hash=""
+    )
+
+
+def _pins(
+    sha256: str, name: str, card: RateCard, repeats: int, tasks: dict[str, str], data: DataPin
+) -> Pins:
     return Pins(
         campaign=name,
-        repeats=source.repeats,
+        repeats=repeats,
         framework=FrameworkPin(version=__version__, commit=None, source_hash=""),
-        data=DataPin(
-            format="thinkingbox",
-            files={},
-            clock="wall",
-            task_count=len(source.lines),
-            backend="tb infer",
-            bundle_hash="",
-        ),
-        tasks=source.tasks,
-        models={name: {"imported": source.sha256}},
+        data=data,
+        tasks=tasks,
+        models={name: {"imported": sha256}},
         rates=card.pin(),
     )
 

@@ -15,6 +15,7 @@ from twentyfold.judges.effects import effects
 from twentyfold.schema import Json
 from twentyfold.secrets import redact
 from twentyfold.suite import Baseline, Suite, TableRules, Task, ToolResult
+from twentyfold.trial.grader import Evaluator
 from twentyfold.verdict import Effect, Verdict
 
 OTHER_DATE = timedelta(days=400)
@@ -134,6 +135,10 @@ class _Audit:
         if errors and self._runner.suite.checker(self._task) is None:
             answer = reference.results[errors[0]].text[:500]
             summary = f"{self._name(errors[0])} returns an error: {answer}"
+            if isinstance(self._runner.suite, Evaluator) and verdict.passed:
+                calls = [self._call(index) for index in errors]
+                self._found("reference_raises", summary, calls=calls, answer=answer)
+                return True
             self._found("reference_fails", summary, call=self._call(errors[0]), answer=answer)
             return False
         if not verdict.passed and not self._task.reference and not verdict.broken_rules:

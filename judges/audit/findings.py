@@ -7,6 +7,7 @@ from twentyfold.schema import Json, Record
 
 Kind: TypeAlias = Literal[
     "reference_fails",
+    "reference_raises",
     "idle_passes",
     "mutant_survives",
     "order_sensitive",

@@ -10,7 +10,7 @@ from datetime import datetime
 from twentyfold import delta
 from twentyfold.errors import ErrorKind, TrialError
 from twentyfold.judges.grader import SuiteGrader
-from twentyfold.messages import DONE, Message, Request, ToolCall
+from twentyfold.messages import DONE, USERS_TOOL, Message, Request, ToolCall
 from twentyfold.schema import Json
 from twentyfold.suite import Baseline, Call, Session, StateComparison, Suite, Task, ToolResult
 from twentyfold.trial.episode import Conditions, Episode
@@ -38,7 +38,7 @@ class Play:
     def without(self, write: "ReferenceWrite") -> "Play":
         """This play if its last write had not been made."""
         omitted = _call_id(write.index)
-        kept = [m for m in self.messages if omitted not in (m.call_id, *(c.id for c in m.calls))]
+        kept = [m for m in self.messages if omitted not in _ids(m)]
         return Play(kept, state=write.before, ended=self.ended)
 
 
@@ -54,10 +54,14 @@ class Player:
         message = Message(role="assistant", calls=[made])
         if self._episode.ended:
             result = ToolResult("The trial had ended.", is_error=True)
+        elif call.tool.startswith(USERS_TOOL):
+            made.name = call.tool.removeprefix(USERS_TOOL)
+            result = await self._session.call(call.tool, call.arguments)
+            actions = [Message(role="user", calls=[made]), _answer(made, result)]
+            self.play.messages.append(Message(role="user", actions=actions))
         elif known:
             result = known
-            answer = Message(role="tool", call_id=made.id, text=known.text, is_error=known.is_error)
-            self.play.messages += [message, answer]
+            self.play.messages += [message, _answer(made, known)]
         else:
             answers = await self._episode.step(message)
             result = ToolResult(answers[0].text, answers[0].is_error) if answers else ToolResult("")
@@ -68,6 +72,14 @@ class Player:
     async def finish(self) -> Play:
         self.play.state = await self._session.state()
         return self.play
+
+
+def _answer(call: ToolCall, result: ToolResult) -> Message:
+    return Message(role="tool", call_id=call.id, text=result.text, is_error=result.is_error)
+
+
+def _ids(message: Message) -> set[str | None]:
+    return {message.call_id, *(c.id for part in (message, *message.actions) for c in part.calls)}
 
 
 def _call_id(index: int) -> str:

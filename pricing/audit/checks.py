@@ -10,10 +10,10 @@ from twentyfold.metrics import ModelMetrics
 from twentyfold.pricing.audit import next_steps
 from twentyfold.pricing.audit.record import BillCheck, Money, PricingFinding, RateCheck
 from twentyfold.pricing.audit.reference import close, tier_factor
-from twentyfold.pricing.audit.token_counts import Statement, TokenCounts
+from twentyfold.pricing.audit.token_counts import Statement, TokenCounts, Tokens
 from twentyfold.pricing.card import Price, RateCard
 from twentyfold.pricing.charges import Billing
-from twentyfold.pricing.rates import plain, tier_name
+from twentyfold.pricing.rates import Rates, plain, tier_name
 from twentyfold.report.numbers import counted, usd
 
 STALE_DAYS = 60
@@ -187,5 +187,24 @@ def bill_checks(
             yield check, _finding("billed", name, f"{message}, which is what is payable", "note")
         elif discounted and close(tokens.usd(discounted), billed):
             yield check, _finding("billed", name, f"{message}; its discount explains that", "note")
+        elif share := _share_if_cached(tokens, price.rates, listed, billed):
+            cause = (
+                "No cached tokens are recorded, so all input is charged at the full rate. The two "
+                f"agree if {share:.0%} of it was read from the provider's cache"
+            )
+            yield check, _finding("billed", name, f"{message}. {cause}")
         else:
             yield check, _finding("billed", name, message)
+
+
+def _share_if_cached(
+    tokens: Tokens, rates: Rates | None, listed: Decimal, billed: Decimal
+) -> Decimal | None:
+    """The share of input that, as cache reads, would explain a bill. None if no share would."""
+    if rates is None or tokens.rows[:, 1:4].any():
+        return None
+    cached = Tokens()
+    for uncached, _, *rest in tokens.rows.tolist():
+        cached.add((0, uncached, *rest))
+    least = cached.usd(rates)
+    return (listed - billed) / (listed - least) if least <= billed < listed else None

@@ -2,9 +2,7 @@
 
 import json
 import os
-import shutil
 import subprocess
-import sys
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -12,7 +10,6 @@ from twentyfold.bundle import hash_files
 from twentyfold.errors import BadInput
 from twentyfold.sandbox.forks import ServerProgram
 from twentyfold.sandbox.stateful import Remote
-from twentyfold.suite import SuiteSettings
 from twentyfold.tasks.thinkingbox.dataset import ServersFile, read_file
 
 _ASK_INTERPRETER = """
@@ -22,20 +19,6 @@ specs = filter(None, map(u.find_spec, sys.argv[1:]))
 folders = {s.name: list(s.submodule_search_locations or []) for s in specs}
 print(json.dumps([packages | {"python": platform.python_version()}, folders]))
 """
-
-
-def interpreter(settings: SuiteSettings, workspace: Path) -> str:
-    if settings.python is None:
-        return sys.executable
-    # Not resolved: a virtual environment's python is a link, and its target has no packages.
-    given = Path(settings.python).expanduser()
-    found = shutil.which((workspace / given).absolute() if "/" in settings.python else given)
-    if found is None:
-        raise BadInput(
-            f"suite.python: there is no interpreter at {settings.python}. "
-            "Name the python of the environment where the suite's tool servers are installed."
-        )
-    return str(found)
 
 
 def read_servers(

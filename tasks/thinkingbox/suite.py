@@ -28,6 +28,7 @@ from twentyfold.suite import (
     Task,
     ToolResult,
 )
+from twentyfold.tasks.interpreter import interpreter
 from twentyfold.tasks.thinkingbox import servers, states
 from twentyfold.tasks.thinkingbox.conversation import last_text
 from twentyfold.tasks.thinkingbox.dataset import (
@@ -69,7 +70,7 @@ class ThinkingBoxSuite:
             name: read_file(root / "dataset" / "scenario" / f"{name}.yaml", Scenario)
             for name in dict.fromkeys(case.config.scenario for case in self._cases.values())
         }
-        self._python = servers.interpreter(settings, workspace)
+        self._python = interpreter(settings, workspace)
         names = dict.fromkeys(name for task in chosen for name in self._configs(task))
         self._programs = servers.read_servers(root, names, self._python, settings.tool_timeout)
         self._front = SearchFront(settings)

@@ -17,6 +17,7 @@ from twentyfold.report.blocks import (
     Series,
     Table,
 )
+from twentyfold.report.pass_hat import pass_hat_tables
 from twentyfold.report.survey import Survey
 from twentyfold.schema import Json, digest
 
@@ -28,7 +29,7 @@ def overview(metrics: Metrics, survey: Survey) -> Document:
     sections = [
         Section("Consistency", [_breadth(models, k), _retained(models, k), *_curves(survey)]),
         Section("Cost", _costs(metrics, k)),
-        Section("Domains", [_domains(models, k)]),
+        Section("Domains", [*pass_hat_tables(metrics), _domains(models, k)]),
     ]
     subtitle = f"{wording.size(metrics)}. {_headline(models, k)}"
     return Document(metrics.campaign, sections, subtitle)

@@ -8,6 +8,7 @@ from twentyfold.report import numbers, steps, wording
 from twentyfold.report.blocks import Block, Column, Document, Section, Table, Text
 from twentyfold.report.console import Screen
 from twentyfold.report.explanation import claimed
+from twentyfold.report.pass_hat import pass_hat_tables
 from twentyfold.suite import Baseline
 from twentyfold.trial.record import Trial, with_actions
 from twentyfold.verdict import Effect, Verdict
@@ -96,7 +97,7 @@ def _tables(metrics: Metrics) -> list[Table]:
         ],
     )
     priced = any(m.cost_usd is not None or m.bill_usd for m in models.values())
-    return [rates, costs] if priced else [rates]
+    return [rates, *pass_hat_tables(metrics), *[costs] * priced]
 
 
 def print_trial(baseline: Baseline, trial: Trial, verdict: Verdict | None) -> None:
@@ -160,7 +161,7 @@ def _print_conversation(screen: Screen, trial: Trial) -> None:
             label, style = ("  error", "red") if message.is_error else ("  result", "dim")
             screen.labelled(label, text, style, _SPEAKER_WIDTH)
         elif message.text or not message.calls:
-            agent = "tool" if message.direct else "agent"
+            agent = "tool" if message.direct and message is not trial.messages[0] else "agent"
             speaker = "user" if whose else agent if message.role == "assistant" else message.role
             screen.labelled(speaker, message.text or "(empty)", "bold", _SPEAKER_WIDTH)
         for call in message.calls:

@@ -19,7 +19,7 @@ class Evaluation:
     broken_rules: list[BrokenRule] = field(default_factory=list)
     rubrics: list[RubricAnswer] = field(default_factory=list)
     state_counts: bool = False
-    """The final state is among the causes of the failure."""
+    """The final state is among the causes of the failure, or was never looked at."""
 
 
 @runtime_checkable

@@ -5,7 +5,7 @@ from importlib.resources import files
 
 from twentyfold.errors import ErrorKind, TrialError
 from twentyfold.llm.policy import POLICY
-from twentyfold.messages import DONE, Chat, Message, Request
+from twentyfold.messages import DONE, Chat, Message, Request, Tool
 from twentyfold.suite import Fact, Task
 from twentyfold.trial.rules import Ending
 
@@ -30,6 +30,17 @@ _COMMON = frozenset(
 )
 
 
+async def ask_as_user(
+    chat: Chat, messages: list[Message], tools: list[Tool], log: list[Request]
+) -> Message:
+    try:
+        return await chat.reply(messages, tools, log)
+    except TrialError as error:
+        # Whatever the cause, even a context overflow, it is not the agent's.
+        kind = error.kind if POLICY[error.kind].stops_model else ErrorKind.BROKEN_USER
+        raise TrialError(kind, f"simulated user: {error}") from None
+
+
 class ModelUser:
     def __init__(self, chat: Chat, prompt: str, ending: Ending = "agent") -> None:
         self._chat = chat
@@ -37,13 +48,7 @@ class ModelUser:
         self._may_leave = ending == "user"
 
     async def answer(self, task: Task, messages: list[Message], log: list[Request]) -> str:
-        try:
-            reply = await self._chat.reply(self._request(task, messages), [], log)
-        except TrialError as error:
-            # Whatever the cause, even a context overflow, it is not the agent's.
-            kind = error.kind if POLICY[error.kind].stops_model else ErrorKind.BROKEN_USER
-            raise TrialError(kind, f"simulated user: {error}") from None
-        return self._words(reply)
+        return self._words(await ask_as_user(self._chat, self._request(task, messages), [], log))
 
     def _request(self, task: Task, messages: list[Message]) -> list[Message]:
         facts = "\n".join(f"- {fact.topic}: {fact.answer}" for fact in task.facts)

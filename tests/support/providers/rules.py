@@ -20,7 +20,8 @@ def check(seen, reasoning_at):
     for name, schema in seen.tools.items():
         require(NAME.fullmatch(name), f"tools.0.name: {name!r} does not match the pattern")
         _check_schema(json.dumps(schema), anthropic, openai)
-    require(seen.turns and seen.turns[0].role == "user", "messages.0: must be the user's")
+    first = ("user",) if seen.api == "anthropic" else ("user", "assistant")
+    require(seen.turns and seen.turns[0].role in first, "messages.0: must be the user's")
     require(seen.turns[-1].role != "assistant", "messages.1: this model takes no prefill")
     ids, owed = set(), set()
     for turn in seen.turns:

@@ -1,0 +1,135 @@
+"""Read a results file of tau2-bench: one JSON object with `info`, `tasks` and `simulations`."""
+
+import hashlib
+import re
+from collections import defaultdict
+from dataclasses import dataclass
+from decimal import Decimal
+from pathlib import Path
+from typing import Literal
+
+from pydantic import BaseModel, Field, NonNegativeInt, ValidationError
+
+from twentyfold.errors import BadInput
+from twentyfold.schema import Json
+from twentyfold.text_file import read_text
+
+_OPENS = re.compile(r'\W*\{\s*"(timestamp|info|tasks|simulations)"\s*:')
+_WAY_OUT = "Give the whole results file that `tau2 run` wrote"
+
+
+class _Numbered(BaseModel, coerce_numbers_to_str=True):
+    pass
+
+
+class Tau2Call(BaseModel):
+    id: str = ""
+    name: str
+    arguments: dict[str, Json]
+
+
+class Tau2Usage(BaseModel):
+    prompt_tokens: NonNegativeInt
+    completion_tokens: NonNegativeInt
+
+
+class Tau2Message(BaseModel):
+    role: Literal["assistant", "user", "tool"]
+    content: str | None = None
+    tool_calls: list[Tau2Call] | None = None
+    id: str = ""
+    error: bool | None = None
+    cost: Decimal | None = Field(None, ge=0)
+    usage: Tau2Usage | None = None
+
+
+class Tau2Reward(BaseModel, extra="allow"):
+    reward: float
+    nl_assertions: list[dict[str, Json]] | None = None
+
+
+class Tau2Simulation(_Numbered):
+    task_id: str
+    trial: NonNegativeInt | None = None
+    termination_reason: str
+    reward_info: Tau2Reward | None = None
+    messages: list[Tau2Message] | None = None
+    ticks: list[Json] | None = None
+    info: dict[str, Json] | None = None
+
+
+class _Party(BaseModel):
+    implementation: str = ""
+    llm: str | None = None
+
+
+class _Environment(BaseModel):
+    domain_name: str
+    policy: str = ""
+
+
+class _Info(BaseModel):
+    num_trials: int = Field(1, ge=1, le=10_000)
+    agent_info: _Party = _Party()
+    user_info: _Party = _Party()
+    environment_info: _Environment
+    retrieval_config: str | None = None
+
+
+class _TaskSource(_Numbered, extra="allow"):
+    id: str
+
+
+class _Results(BaseModel):
+    info: _Info
+    tasks: list[_TaskSource]
+    simulations: list[Tau2Simulation] = Field(min_length=1)
+
+
+@dataclass(frozen=True)
+class Tau2File:
+    sha256: str
+    info: _Info
+    tasks: dict[str, Json]
+    """By our ids, as is `simulations`."""
+    simulations: dict[str, dict[int, Tau2Simulation]]
+
+    @property
+    def domain(self) -> str:
+        return self.info.environment_info.domain_name
+
+    @property
+    def repeats(self) -> int:
+        return max(self.info.num_trials, *(1 + max(own) for own in self.simulations.values()))
+
+
+def is_tau2_file(path: Path) -> bool:
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        # Without the zero bytes, so that UTF-16 gets as far as its own message.
+        return bool(_OPENS.match(file.read(4096).replace(b"\0", b"").decode("ascii", "ignore")))
+
+
+def read_tau2_file(path: Path) -> Tau2File:
+    try:
+        results = _Results.model_validate_json(read_text(path))
+    except ValidationError as error:
+        first = error.errors()[0]
+        problem = f"{'.'.join(map(str, first['loc']))} {first['msg']}".strip()
+        raise BadInput(f"{path}: not tau2-bench's results ({problem}). {_WAY_OUT}.") from None
+    domain = results.info.environment_info.domain_name
+    tasks = {f"{domain}/{task.id}": task.model_dump() for task in results.tasks}
+    simulations: dict[str, dict[int, Tau2Simulation]] = defaultdict(dict)
+    for number, simulation in enumerate(results.simulations):
+        task, place = f"{domain}/{simulation.task_id}", f"{path}: simulations.{number}"
+        if simulation.ticks:
+            raise BadInput(f"{place} is a voice call, which cannot be imported. Give a text run.")
+        if task not in tasks:
+            raise BadInput(f"{place} is of {task}, which `tasks` lacks. {_WAY_OUT}.")
+        repeat = len(simulations[task]) if simulation.trial is None else simulation.trial
+        if repeat in simulations[task]:
+            raise BadInput(f"{place} repeats trial {repeat} of {task}. Import each run on its own.")
+        simulations[task][repeat] = simulation
+    sha256 = hashlib.sha256(path.read_bytes()).hexdigest()
+    return Tau2File(sha256, results.info, tasks, dict(simulations))

@@ -1,0 +1,1 @@
+"""A checkout of tau2-bench as a suite."""

@@ -1,0 +1,104 @@
+"""tau2-bench's own conversation: its rules, and its simulated user."""
+
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from twentyfold.messages import DONE, Chat, Message, Request, ToolCall
+from twentyfold.schema import Json
+from twentyfold.suite import Baseline, Task
+from twentyfold.tasks.tau2.checkout import Catalogue
+from twentyfold.trial.record import End, agent_has_spoken, with_actions
+from twentyfold.trial.rules import Rules
+from twentyfold.trial.scripts import ASKS_USER_TO
+from twentyfold.trial.users import FALLBACK, ScriptedUser, ask_as_user
+
+
+@dataclass(frozen=True, kw_only=True)
+class Tau2Rules(Rules):
+    greeting: str
+    stops: tuple[str, ...]
+    max_errors: int
+
+    def shaping(self) -> list[Json]:
+        return [{"tau2": [self.greeting, self.stops, self.max_errors]}]
+
+    def opening(self, baseline: Baseline) -> list[Message]:
+        return [Message(role="assistant", text=self.greeting, direct=True)]
+
+    def user_turns(self, task: Task) -> int:
+        return sys.maxsize
+
+    def limit(self, messages: Sequence[Message], step_limit: int) -> End | None:
+        """Each message after the greeting is a step, and so is each batch of tool results."""
+        moves = list(with_actions(messages[1:]))
+        if sum(move.is_error for move in moves) >= self.max_errors:
+            return "error_limit"
+        steps = sum(1 + bool(move.calls) for move in moves if move.role != "tool")
+        return "step_limit" if steps >= step_limit else None
+
+    @property
+    def backend_knows_tools(self) -> bool:
+        return True
+
+    def heard(self, words: str) -> Message:
+        return Message(role="user", text=words)
+
+    def user_ends(self, message: Message) -> bool:
+        return any(stop in message.text for stop in self.stops)
+
+
+class Tau2User:
+    """It sees the dialogue with the roles swapped, and no calls but its own."""
+
+    def __init__(self, chat: Chat, catalogue: Catalogue) -> None:
+        self._chat = chat
+        self._catalogue = catalogue
+
+    async def answer(
+        self, task: Task, messages: list[Message], log: list[Request]
+    ) -> str | Message:
+        described = self._catalogue.tasks[task.id]
+        every_tool = self._catalogue.domains[task.domain].user_tools
+        tools = [tool for tool in every_tool if tool.name in described.user_tools]
+        request = [Message(role="system", text=described.user_prompt), *_swapped(messages)]
+        reply = await ask_as_user(self._chat, request, tools, log)
+        if reply.calls:
+            return reply.model_copy(update={"role": "user"})
+        return reply.text or FALLBACK
+
+
+def _swapped(messages: Sequence[Message]) -> list[Message]:
+    seen = []
+    for message in messages:
+        if message.role == "user":
+            seen += [
+                own if own.role == "tool" else own.model_copy(update={"role": "assistant"})
+                for own in with_actions([message])
+            ]
+        elif message.role == "assistant" and not message.calls:
+            seen.append(Message(role="user", text=message.text))
+    return seen
+
+
+class Tau2ScriptedUser:
+    """Asks for help, calls the tools that a scripted agent names, and leaves when it is idle."""
+
+    def __init__(self, stop: str) -> None:
+        self._stop = stop
+        self._script = ScriptedUser("user")
+
+    async def answer(
+        self, task: Task, messages: list[Message], log: list[Request]
+    ) -> str | Message:
+        last = messages[-1]
+        if not agent_has_spoken(messages):
+            return "Hello, I need some help."
+        if last.actions:
+            return f"I did that, and it says: {last.actions[-1].text}"
+        if last.text.startswith(f"{ASKS_USER_TO} "):
+            name, _, arguments = last.text.removeprefix(f"{ASKS_USER_TO} ").partition(" ")
+            if arguments.startswith("{"):
+                call = ToolCall(id=f"call_{len(messages)}", name=name, arguments=arguments)
+                return Message(role="user", calls=[call])
+        return (await self._script.answer(task, messages, log)).replace(DONE, self._stop)

@@ -1,0 +1,42 @@
+"""tau2-bench's nested records as effects by row."""
+
+import pytest
+
+from twentyfold.judges.effects import effects
+from twentyfold.tasks.tau2.states import comparison
+
+
+def found(start, final, expected):
+    differences = effects(comparison({"t": start}, {"t": final}, {"t": expected}))
+    return [(e.kind, e.key, e.field, e.expected, e.actual) for e in differences]
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        lambda n: {"A": {"id": "A", "n": 0}, "B": {"id": "B", "n": n}},
+        lambda n: [{"id": "A", "n": 0}, {"id": "B", "n": n}],
+        lambda n: {"notes": "", "data": {"B": {"n": n}}},
+    ],
+)
+def test_each_shape_of_table_is_read_by_key(table):
+    assert found(table(1), table(2), table(3)) == [("wrong", "B", "n", 3, 2)]
+
+
+def test_an_effect_names_the_innermost_value_that_differs():
+    def order(colour):
+        return {"A": {"items": [{"size": 1}, {"size": 2, "options": {"colour": colour}}]}}
+
+    wrong = ("wrong", "A", "items[1].options.colour", "red", "black")
+    assert found(order("blue"), order("black"), order("red")) == [wrong]
+
+
+def test_an_entry_too_many_is_one_effect():
+    paid, refund = {"kind": "payment", "usd": 5}, {"kind": "refund", "usd": 5}
+    start, final = ({"A": {"history": entries}} for entries in ([paid], [paid, refund]))
+    assert found(start, final, start) == [("extra", "A", "history[1]", None, refund)]
+
+
+def test_a_row_that_was_never_made_is_one_effect():
+    ((kind, key, field, expected, _),) = found({}, {}, {"A": {"seat": "1C"}})
+    assert (kind, key, field, expected["seat"]) == ("missing", "A", None, "1C")
