@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Protocol
 
 from filelock import BaseFileLock, FileLock, Timeout
 
@@ -14,8 +14,12 @@ from twentyfold.secrets import remember, secret
 from twentyfold.store.results import Results
 
 if TYPE_CHECKING:
-    from twentyfold.campaign.params import Params
     from twentyfold.store.journal import Journal
+
+
+class _NamesJournal(Protocol):
+    @property
+    def journal_url_env(self) -> str | None: ...
 
 
 @cache
@@ -40,7 +44,7 @@ class Workspace:
             (folder / ".gitignore").write_text("*\n")
         return folder
 
-    def journal(self, params: "Params") -> "Journal":
+    def journal(self, params: _NamesJournal) -> "Journal":
         from twentyfold.store.journal import Journal
 
         if params.journal_url_env is None:
