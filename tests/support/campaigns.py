@@ -1,6 +1,7 @@
 """Real workspaces on the bundled suite, and a scripted model to serve them over HTTP."""
 
 import json
+import threading
 import zlib
 from functools import cache
 from pathlib import Path
@@ -14,6 +15,7 @@ from twentyfold.flows.launch import run_campaign
 from twentyfold.suite import SuiteSettings
 from twentyfold.tasks import native
 
+_LOADING = threading.Lock()
 PRICE = {"input": 2, "cache_read": 0.2, "cache_write": 2.5, "output": 10}
 PARCEL = "retail/delayed_parcel"
 
@@ -42,8 +44,13 @@ def result_bytes(root):
     return {path.relative_to(root).as_posix(): path.read_bytes() for path in files}
 
 
-@cache
 def retail():
+    with _LOADING:  # Server threads ask at once, and Python 3.11 cannot parse in two threads.
+        return _retail()
+
+
+@cache
+def _retail():
     return native.load(SuiteSettings(tasks=["retail/*"]), Path.cwd()).tasks
 
 

@@ -1,6 +1,7 @@
 """JSON to and from a provider, kept to what can be stored and sent again."""
 
 import json
+import math
 
 import orjson
 
@@ -18,17 +19,23 @@ def dumps(value: Json) -> bytes:
 
 
 def loads(data: bytes) -> Json:
-    """A body as JSON, or None. Lone surrogates become `?`, and NaN becomes null."""
+    """A body as JSON, or None. Lone surrogates become `?`, and NaN or 1e999 null."""
     try:
         value = orjson.loads(data)
     except orjson.JSONDecodeError:
         try:
             text = data.decode("utf-8-sig", "replace")
-            value = json.loads(text, parse_constant=lambda _: None, strict=False)
+            value = json.loads(
+                text, parse_constant=_number, parse_float=_number, parse_int=_number, strict=False
+            )
             value = orjson.loads(_leniently(_pruned(value, MAX_DEPTH)))
         except (ValueError, RecursionError):
             return None
     return _pruned(value, MAX_DEPTH) if data.count(b"[") + data.count(b"{") > MAX_DEPTH else value
+
+
+def _number(text: str) -> Json:
+    return json.loads(text) if math.isfinite(float(text)) else None
 
 
 def _leniently(value: Json) -> bytes:
