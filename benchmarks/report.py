@@ -1,4 +1,4 @@
-"""Time the report on generated results: writing it, opening the overview, and opening a trial.
+"""Time the report on generated results: writing it, writing it again, and opening its pages.
 
     python benchmarks/report.py                  # 18 models x 507 tasks x 20 trials of 40 KB
     python benchmarks/report.py --models 2 --keep /tmp/generated
@@ -30,7 +30,7 @@ from twentyfold.store.files import write_json, write_lines
 from twentyfold.store.results import ModelFiles, Results, TaskTrials
 from twentyfold.suite import Baseline
 from twentyfold.trial.record import Trial
-from twentyfold.verdict import Effect, Verdict
+from twentyfold.verdict import Effect, Verdict, WrongStep
 
 MOST_BYTES = 3_000_000
 MOST_SECONDS = 2.0
@@ -43,6 +43,12 @@ WORDS = ["".join(_letters.choices("etaoinshrdlu", k=_letters.randint(2, 9))) for
 
 def prose(rng: random.Random, size: int) -> str:
     return " ".join(rng.choices(WORDS, k=size // 6))
+
+
+def name_of(number: int) -> str:
+    """Long, and alike but for a word in the middle or at the end, as real names are."""
+    size, effort = ("small", "medium", "large")[number % 3], ("low", "high")[number // 3 % 2]
+    return f"generated-provider-{size}-4.{number // 6}-instruct-20260115-thinking-{effort}"
 
 
 def generate_trial(
@@ -70,11 +76,14 @@ def generate_trial(
         delta=["{", {"status": ["=", status]}, []],
     )
     verdict = Verdict(task=baseline.task, domain=baseline.domain, repeat=repeat, passed=passed)
+    verdict.user_flags = []
     if not passed:
         verdict.signature = rng.choices(list(wording.SIGNATURES), (3, 1, 1, 5))[0]
         verdict.weak_graders = list(wording.WEAK_GRADERS)[: rng.choice((0, 1, 2, 3, 3, 3))]
         values = {"field": "status", "expected": "hold", "actual": status}
         verdict.effects = [Effect(kind="wrong", table="tickets", key="T-10", **values)]
+        written = {"tool": call.name, "arguments": call.arguments, "call": CALLS - 1}
+        verdict.steps = [WrongStep(kind="wrote", effects=[0], **written)]
     return trial, verdict
 
 
@@ -116,7 +125,7 @@ def generate(results: Results, models: int, tasks: int, repeats: int, kilobytes:
         framework=FrameworkPin(version="0", commit=None, source_hash="generated"),
         data=DataPin(files={}, task_count=tasks, **suite),
         tasks={f"{domain}/task_{number:03}": domain for number, domain in enumerate(domains)},
-        models={f"generated-{number:02}": {"scripted": "random"} for number in range(models)},
+        models={name_of(number): {"scripted": "random"} for number in range(models)},
     )
     write_json(results.pins_path, pins)
     for name in pins.models:
@@ -151,6 +160,26 @@ def open_pages(results: Results, index: Path) -> dict[str, tuple[float, int]]:
     return measured
 
 
+def timed(results: Results, title: str) -> Path:
+    """CPU time includes that of the processes that the report starts."""
+    start, cpu = time.perf_counter(), sum(os.times()[:4])
+    index = write_report(results)
+    seconds, cpu = time.perf_counter() - start, sum(os.times()[:4]) - cpu
+    print(f"{title}: {seconds:.1f} s ({cpu:.1f} s of CPU)", flush=True)
+    return index
+
+
+def write_again(results: Results) -> None:
+    """The order of a file's lines changes its bytes, and leaves the results as they are."""
+    files = [results.model(name) for name in results.metrics().models]
+    timed(results, "written again, with nothing changed")
+    write_lines(files[0].verdicts_path, list(files[0].verdicts())[::-1])
+    timed(results, "with one model's verdicts changed")
+    for model in files:
+        write_lines(model.costs_path, list(model.costs())[::-1])
+    timed(results, "with every model's costs changed")
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     for name, default in {"models": 18, "tasks": 507, "repeats": 20, "kilobytes": 40}.items():
@@ -161,15 +190,13 @@ def main() -> int:
         results = Results((options.keep or Path(scratch)).absolute())
         if not results.metrics_path.exists():
             generate(results, options.models, options.tasks, options.repeats, options.kilobytes)
-        metrics = results.metrics()
-        start, cpu = time.perf_counter(), time.process_time()
-        index = write_report(results)
-        seconds, cpu = time.perf_counter() - start, time.process_time() - cpu
+        print(wording.size(results.metrics()))
+        shutil.rmtree(results.report_path, ignore_errors=True)
+        index = timed(results, "written")
         sizes = [path.stat().st_size for path in index.parent.rglob("*") if path.is_file()]
         peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
-        print(wording.size(metrics))
-        print(f"written in {seconds:.1f} s ({cpu:.1f} s of CPU), peak memory {peak:.0f} MB")
-        print(f"{len(sizes):,} files, {sum(sizes) / 1e6:.1f} MB")
+        print(f"{len(sizes):,} files, {sum(sizes) / 1e6:.1f} MB, peak memory {peak:.0f} MB")
+        write_again(results)
         measured = open_pages(results, index)
     for name, (seconds, size) in measured.items():
         print(f"{name}: {seconds:.2f} s, {size / 1e6:.2f} MB")

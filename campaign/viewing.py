@@ -21,7 +21,8 @@ def prepare_view(folder: Path, note: Callable[[str], None]) -> tuple[Path, list[
     history = []
     for tag in tags(whole.parent):
         try:
-            history.append(HistoryEntry(tag.name, tag.date, tag.metrics, tag.regressions))
+            checked = [check.model for check in tag.night.checks] if tag.night else []
+            history.append(HistoryEntry(tag.name, tag.date, tag.metrics, tag.regressions, checked))
         except BadInput as error:
             note(printable(f"Left out of the history: {error}"))
     # Someone else's results may be read-only, so the copy goes beside them only in a workspace.

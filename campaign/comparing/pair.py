@@ -11,6 +11,8 @@ from twentyfold.stats.intervals import paired_difference
 from twentyfold.stats.rates import Count, pass_at_k
 from twentyfold.stats.regression_test import FALSE_ALARM_RATE, cautious_pairs, gate, visible_drop
 
+_MOST_MOVED = 20
+
 
 class PassRateChange(Record):
     """Mean pass rates among graded trials, over the tasks that have some on both sides."""
@@ -26,6 +28,10 @@ class TaskChange(Record):
     task: str
     a: Count
     b: Count
+
+    @property
+    def size(self) -> float:
+        return round(self.b.passed / self.b.trials - self.a.passed / self.a.trials, 12)
 
 
 class CostChange(Record):
@@ -60,6 +66,8 @@ class Pair(Record):
     dependable: tuple[int, int]
     became_dependable: list[TaskChange]
     stopped_being_dependable: list[TaskChange]
+    moved_most: list[TaskChange] = []
+    """The tasks whose pass rate among graded trials changed most, whichever way."""
     costs: dict[str, CostChange]
     pins: list[PinChange]
     notes: list[str]
@@ -116,10 +124,17 @@ def compare_pair(a: Side, b: Side, checks: int) -> Pair:
         dependable=(dependable(a), dependable(b)),
         became_dependable=moved(False, True),
         stopped_being_dependable=moved(True, False),
+        moved_most=_moved_most(a, b, common),
         costs=_cost_changes(a, b),
         pins=pin_changes(a, b),
         notes=list(_notes(a, b, common)),
     )
+
+
+def _moved_most(a: Side, b: Side, tasks: Sequence[str]) -> list[TaskChange]:
+    changes = (TaskChange(task=t, a=_all_graded(a, t), b=_all_graded(b, t)) for t in tasks)
+    moved = [change for change in changes if change.a.trials and change.b.trials and change.size]
+    return sorted(moved, key=lambda change: (-abs(change.size), change.size))[:_MOST_MOVED]
 
 
 def _failures(count: Count) -> Count:

@@ -60,6 +60,13 @@ def _pair_blocks(pair: Pair, most_rows: int | None) -> Iterator[Block]:
     points = [Point(name, r.a, r.b) for name, r in rates]
     axes = Axis(pair.a, "percent"), Axis(pair.b, "percent")
     yield Scatter("pass@1 by domain", *axes, points, diagonal=True)
+    if pair.moved_most:
+        counts = [Column(side, "count") for side in "AB"]
+        moved: list[list[str | float]] = [
+            [t.task, numbers.out_of(*t.a), numbers.out_of(*t.b), t.size] for t in pair.moved_most
+        ]
+        table = Table(["Task", *counts, Column("B - A", "points")], moved, "Tasks that moved most")
+        yield _cut(table, most_rows)
     lost, won = pair.stopped_being_dependable, pair.became_dependable
     yield Text(
         f"Dependable tasks: {pair.dependable[0]:,} for A and {pair.dependable[1]:,} for B "
@@ -127,7 +134,7 @@ def _on_these_tasks(pair: Pair) -> Iterator[Notice]:
 
 
 def _task_rows(tasks: Sequence[TaskChange]) -> list[list[str]]:
-    largest = sorted(tasks, key=lambda t: -abs(t.a.passed / t.a.trials - t.b.passed / t.b.trials))
+    largest = sorted(tasks, key=lambda t: -abs(t.size))
     return [[t.task, numbers.out_of(*t.a), numbers.out_of(*t.b)] for t in largest]
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from twentyfold.campaign.publishing.published import Checkout, checked_out
 from twentyfold.campaign.reproducing.record import Divergence, Reproduction
+from twentyfold.report.stamps import STAMP
 from twentyfold.store.results import Results
 
 _PACKED = re.compile(rb'twentyfoldData\("([^"]*)"\);\n')
@@ -21,6 +22,8 @@ def first_changed_page(result: Checkout, again: Results) -> Divergence | None:
     with checked_out(result.workspace, result.ref, ("report",)) as folder:
         stored = Results(folder / "results").report_path
         for name in sorted(_files(stored) | _files(again.report_path)):
+            if Path(name).name == STAMP:  # It hashes compressed files, whose bytes may differ.
+                continue
             if _content(stored / name) != _content(again.report_path / name):
                 detail = "it is not the page that the result's data gives"
                 return Divergence(file=f"results/report/{name}", detail=detail)

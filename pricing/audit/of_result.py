@@ -82,6 +82,7 @@ def audit_result(
         prices=card.all_prices(),
         estimated=[name for name, m in metrics.models.items() if "estimated cost" in m.labels],
         allocated=[name for name, m in metrics.models.items() if "allocated cost" in m.labels],
+        stop_on_failure=any("stop-on-failure" in m.labels for m in metrics.models.values()),
     )
     _check(audit, card, audited_models, today, command)
     _resample(audit, card, audited_models)

@@ -154,6 +154,8 @@ class Audit(Record):
     """Models whose usage is a scripted agent's estimate."""
     allocated: list[str] = []
     """Models with a role that is priced by the hour."""
+    stop_on_failure: bool = False
+    """If so, pass@1 and the cost per success are from each task's first trial."""
 
     @property
     def holds(self) -> bool:

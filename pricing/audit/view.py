@@ -1,6 +1,7 @@
 """An audit as a document, for the terminal and for a page."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from decimal import Decimal
 from typing import get_args
 
@@ -41,6 +42,11 @@ _DEFINED = (
     Column("Per success", "usd", "Cost divided by the trials that passed."),
     Column("Per dependable task", "usd", "Cost divided by the dependable tasks."),
 )
+_AFTER_STOPPING = {
+    "pass@1": "The share of tasks whose first trial passed. A trial is one try at a task.",
+    "Per success": "The cost of each task's first trial, divided by the first trials that passed.",
+    "Per dependable task": "Not given, since a task was not tried again once it had failed.",
+}
 _BILL = Column("Whole bill", "usd", "Also the simulated user, the judge and reruns, at list rates.")
 _PAYABLE = Column("Payable", "usd", "The whole bill after service tiers and negotiated discounts.")
 _TOKENS = (
@@ -93,8 +99,10 @@ def _bills(model: Figures, audit: Audit) -> list[Decimal | None]:
 
 
 def _costs(audit: Audit) -> Iterator[Block]:
+    redefined = _AFTER_STOPPING if audit.stop_on_failure else {}
+    defined = [replace(c, definition=redefined.get(c.title, c.definition)) for c in _DEFINED]
     yield Table(
-        ["Model", *_DEFINED, *_bill_columns(audit)],
+        ["Model", *defined, *_bill_columns(audit)],
         [
             [name, m.pass_at_1, m.observed_k_of_k, *_three_costs(m), *_bills(m, audit)]
             for name, m in audit.models.items()

@@ -34,6 +34,19 @@ def test_two_models_are_paired_by_task_and_domain(workspace):
     assert (pair.pins, pair.notes, pair.regressed) == ([], [], False)
 
 
+def test_tasks_that_were_never_dependable_are_named_when_they_fall(workspace):
+    flaky = {f"a/{n}": "P" * 18 + "FF" for n in range(5)}
+    fallen = flaky | dict.fromkeys(["a/1", "a/2", "a/3"], "F" * 20) | {"a/0": "P" * 19 + "F"}
+    results_of(workspace / "results", {"old": flaky, "new": fallen | {"a/4": "E" * 20}})
+    printed, as_json = (
+        CliRunner().invoke(app, ["compare", "old", "new", *more]).stdout
+        for more in ([], ["--json"])
+    )
+    [pair] = json.loads(as_json)["pairs"]
+    assert [change["task"] for change in pair["moved_most"]] == ["a/1", "a/2", "a/3", "a/0"]
+    assert "a/3 18/20 0/20 -90.0 pp" in " ".join(printed.split())
+
+
 def test_errors_neither_lower_the_rate_nor_end_dependability(workspace):
     results_of(workspace / "outage", {"old": OLD | {"a/1": "PEEE", "b/1": "EEEE"}})
     [pair] = compare(workspace, "old", "outage").pairs

@@ -83,8 +83,8 @@ class Scatter:
     x: Axis
     y: Axis
     points: Sequence[Point]
-    frontier: Sequence[str] = ()
-    """The labels of the points to join as a frontier."""
+    frontier: Sequence[str] | None = None
+    """The labels of the points to join as a frontier, in a chart that is about one."""
     diagonal: bool = False
     """Draw the line y = x."""
     note: str = ""

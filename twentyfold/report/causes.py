@@ -1,92 +1,155 @@
-"""Count the tools, errors and fields that turn up in failed trials."""
+"""Count the steps, fields, tools and errors that turn up in failed trials."""
 
 import re
-from collections import Counter, defaultdict
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import TypeAlias
 
-from twentyfold.report import wording
-from twentyfold.report.reading import with_tools
-from twentyfold.trial.record import Trial
-from twentyfold.verdict import Verdict
+from twentyfold.report import steps, wording
+from twentyfold.schema import Json
+from twentyfold.verdict import Effect, Verdict
 
 _REPORTED_ERROR = re.compile(r'\s*\{\s*"error"\s*:\s*"')
 _PARTICULAR = re.compile(r"[\w@.-]*[\d@](?:[\w@.-]*\w)?")
 _LONGEST = 160
+NOT_RECORDED = "the step was not recorded"
 
 
 @dataclass
 class Cause:
     """How often something turned up. A trial counts once, however many times it did."""
 
+    names: tuple[str, ...]
     failed: int = 0
     passed: int = 0
-    tasks: set[str] = field(default_factory=set)
+    gain: int = 0
+    """The tasks that would be dependable without it, once for each model."""
+    tasks: Counter[str] = field(default_factory=Counter)
     details: Counter[str] = field(default_factory=Counter)
-    example: dict[str, str | int] = field(default_factory=dict)
-    """The first failed trial."""
+    examples: dict[str, tuple[str, str, int]] = field(default_factory=dict)
+    """For each detail, the task, model and repeat of the first failed trial that has it."""
 
     def count(self, model: str, verdict: Verdict, detail: str = "") -> None:
         if verdict.passed:
             self.passed += 1
             return
         self.failed += 1
-        self.tasks.add(verdict.task)
+        self.tasks[verdict.task] += 1
         self.details[detail] += 1
-        if not self.example:
-            self.example = {"task": verdict.task, "model": model, "repeat": verdict.repeat}
+        self.examples.setdefault(detail, (verdict.task, model, verdict.repeat))
 
     def absorb(self, other: "Cause") -> None:
         self.failed += other.failed
         self.passed += other.passed
-        self.tasks |= other.tasks
+        self.gain += other.gain
+        self.tasks.update(other.tasks)
         self.details.update(other.details)
-        self.example = self.example or other.example
+        self.examples = other.examples | self.examples
+
+    @property
+    def commonest(self) -> str:
+        return self.details.most_common(1)[0][0]
 
 
-Tally: TypeAlias = defaultdict[tuple[str, ...], Cause]
+@dataclass
+class CauseTally:
+    causes: dict[str, Cause] = field(default_factory=dict)
+
+    def of(self, *names: str) -> Cause:
+        key = repr(names)
+        return self.causes.get(key) or self.causes.setdefault(key, Cause(names))
+
+    def absorb(self, other: "CauseTally") -> None:
+        for cause in other.causes.values():
+            self.of(*cause.names).absorb(cause)
+
+    def ranked(self) -> list[Cause]:
+        found = (cause for cause in self.causes.values() if cause.failed)
+        return sorted(found, key=lambda cause: (-cause.gain, -cause.failed, cause.names))
 
 
 @dataclass
 class Causes:
     failed: int = 0
     passed: int = 0
-    tools: Tally = field(default_factory=lambda: defaultdict(Cause))
-    errors: Tally = field(default_factory=lambda: defaultdict(Cause))
-    fields: Tally = field(default_factory=lambda: defaultdict(Cause))
+    steps: CauseTally = field(default_factory=CauseTally)
+    tools: CauseTally = field(default_factory=CauseTally)
+    errors: CauseTally = field(default_factory=CauseTally)
+    fields: CauseTally = field(default_factory=CauseTally)
 
-    def count_verdict(self, model: str, verdict: Verdict) -> None:
-        self.passed += verdict.passed
-        self.failed += not verdict.passed
+    def count_task(self, model: str, verdicts: Sequence[Verdict], *, whole: bool) -> None:
+        """`whole` if no trial lacks a verdict, so that mending can make the task dependable."""
+        behind_any: set[str] = set()
+        for verdict in verdicts:
+            self.passed += verdict.passed
+            self.failed += not verdict.passed
+            if not verdict.passed:
+                self._count_fields(model, verdict)
+                for cause, detail in dict(_behind(verdict)).items():
+                    self.steps.of(cause).count(model, verdict, detail)
+                    behind_any.add(cause)
+        if whole and len(behind_any) == 1:
+            self.steps.of(*behind_any).gain += 1
+
+    def _count_fields(self, model: str, verdict: Verdict) -> None:
         details = {}
-        for effect in [] if verdict.passed else verdict.effects:
+        for effect in verdict.effects:
             if effect.field is None:
                 details[effect.table, effect.kind] = "a whole row"
             else:
-                actual, expected = (wording.value(v)[:60] for v in (effect.actual, effect.expected))
-                place = f"{effect.table}.{effect.field}"
-                details[place, effect.kind] = f"{actual}, expected {expected}"
+                details[f"{effect.table}.{effect.field}", effect.kind] = _values(effect)
         for key, detail in details.items():
-            self.fields[key].count(model, verdict, detail)
+            self.fields.of(*key).count(model, verdict, detail)
 
-    def count_calls(self, model: str, verdict: Verdict, trial: Trial) -> None:
-        errors = {
-            ((tool or "unknown")[:_LONGEST], _pattern(message.text)): None
-            for tool, message in with_tools(trial.messages)
-            if message.is_error
-        }
+    def count_calls(self, model: str, verdict: Verdict, messages: Sequence[Json]) -> None:
+        """`messages` are as they are stored."""
+        if not any("is_error" in message for message in messages):
+            return
+        errors = dict.fromkeys(_errors(messages))
         for key in errors:
-            self.errors[key].count(model, verdict)
+            self.errors.of(*key).count(model, verdict)
         for tool in dict.fromkeys(tool for tool, _ in errors):
-            self.tools[(tool,)].count(model, verdict)
+            self.tools.of(tool).count(model, verdict)
 
     def absorb(self, other: "Causes") -> None:
         self.failed += other.failed
         self.passed += other.passed
-        pairs = (self.tools, other.tools), (self.errors, other.errors), (self.fields, other.fields)
-        for ours, theirs in pairs:
-            for key, cause in theirs.items():
-                ours[key].absorb(cause)
+        for name in ("steps", "tools", "errors", "fields"):
+            getattr(self, name).absorb(getattr(other, name))
+
+
+def _values(effect: Effect) -> str:
+    actual, expected = (wording.value(side)[:60] for side in (effect.actual, effect.expected))
+    return f"{actual}, expected {expected}"
+
+
+def _behind(verdict: Verdict) -> list[tuple[str, str]]:
+    """All that would have to be mended for a trial to pass, each with a detail."""
+    found = []
+    for step in verdict.steps:
+        first = verdict.effects[step.effects[0]]
+        row = f"a row of {first.table}"
+        detail = row if first.field is None else f"{first.field} {_values(first)}"
+        found.append((steps.cause(step, verdict.effects), detail))
+    if verdict.effects and not found:
+        found.append((NOT_RECORDED, ""))
+    of_effects = {effect.rule for effect in verdict.effects}
+    found += [
+        (r.rule[:_LONGEST], r.detail) for r in verdict.failed_rules if r.rule not in of_effects
+    ]
+    return found or [((verdict.reason or "no reason was recorded")[:_LONGEST], "")]
+
+
+def _errors(messages: Iterable[Json]) -> Iterator[tuple[str, str]]:
+    """Each error with its tool. Order decides, since some APIs repeat ids."""
+    waiting: list[str] = []
+    for message in messages:
+        if calls := message.get("calls"):
+            waiting = [call["name"] for call in calls]
+        elif message["role"] == "tool":
+            tool = waiting.pop(0) if waiting else "unknown"
+            if message.get("is_error"):
+                yield tool[:_LONGEST], _pattern(message.get("text", ""))
 
 
 def _pattern(error: str) -> str:

@@ -41,6 +41,7 @@ def _scatter(chart: Scatter) -> Drawing:
     if not points:
         return Drawing(None, left_out)
     names, xs, ys = map(list, zip(*points, strict=True))
+    short = labels.shortened([point.label for point in chart.points])
     with canvas(chart.title) as page:
         if not chart.diagonal:
             page.scale("x", chart.x, xs, "around")
@@ -50,24 +51,24 @@ def _scatter(chart: Scatter) -> Drawing:
             page.scale("y", chart.y, xs + ys)
             ends = page.axes.get_xlim()
             page.line(ends, ends, "guide")
-        frontier = sorted((x, y) for label, x, y in points if label in chart.frontier)
+        frontier = sorted((x, y) for label, x, y in points if label in (chart.frontier or ()))
         page.line([x for x, _ in frontier], [y for _, y in frontier], "line s0")
         spots = [page.spot(x, y) for x, y in zip(xs, ys, strict=True)]
         line = [page.spot(x, y) for x, y in frontier]
         frame = (*page.frame[:2], page.frame[2] + 20, page.frame[3] + 8)
-        boxes = labels.around([labels.short(name) for name in names], spots, frame, line)
+        boxes = labels.around([short[name] for name in names], spots, frame, line)
         for name, spot, box in zip(names, spots, boxes, strict=True):
             edge = labels.nearest(box, spot)
             if edge[1] != spot[1] or math.dist(spot, edge) > 10:
                 page.leader(spot, edge, name)
         for (name, x, y), spot, box in zip(points, spots, boxes, strict=True):
-            behind = bool(chart.frontier) and name not in chart.frontier
+            behind = chart.frontier is not None and name not in chart.frontier
             tip = "\n".join([name, _reading(chart.x, x), _reading(chart.y, y)])
             page.dot(x, y, "dot hollow" if behind else "dot s0", series=name, tip=tip)
             align = "left" if box[0] >= spot[0] else "right" if box[2] <= spot[0] else "center"
             across = {"left": box[0], "right": box[2], "center": (box[0] + box[2]) / 2}[align]
             at, style = (across, (box[1] + box[3]) / 2), "name quiet" if behind else "name"
-            page.text(at, labels.short(name), style, align, series=name, tip=tip)
+            page.text(at, short[name], style, align, series=name, tip=tip)
         return Drawing(page.svg(), left_out)
 
 
@@ -86,14 +87,15 @@ def _lines(chart: Lines) -> Drawing:
         return categories.index(x) if isinstance(x, str) else x
 
     drawn = [(index, series, points) for index, (series, points) in enumerate(known) if points]
-    margin = 18 + max(labels.width(labels.short(series.label)) for _, series, _ in drawn)
+    short = labels.shortened([series.label for series in chart.series])
+    margin = 18 + max(labels.width(short[series.label]) for _, series, _ in drawn)
     height = max(HEIGHT, 48 + labels.LINE_HEIGHT * len(drawn))
     with canvas(chart.title, right=max(margin, 40), height=height) as page:
         page.scale("x", chart.x, [place(x) for x in every_x], "exact")
         page.scale("y", chart.y, [y for _, _, points in drawn for _, y in points])
         if categories:
             page.axes.set_xlim(-0.3, len(categories) - 0.7)
-            names = [labels.short(name) for name in categories]
+            names = list(labels.shortened(categories).values())
             each = (page.frame[2] - page.frame[0]) / len(names)
             step = math.ceil((max(map(labels.width, names)) + 8) / each)
             page.axes.set_xticks(range(len(names))[::-step], names[::-step])
@@ -113,7 +115,7 @@ def _lines(chart: Lines) -> Drawing:
                     page.dot(place(x), y, f"dot small {colour}", series=name, tip=tip)
             page.leader(end, (page.frame[2] + 11, up), name)
             at = (page.frame[2] + 13, up)
-            page.text(at, labels.short(name), f"name {colour}", "left", series=name, tip=tip)
+            page.text(at, short[name], f"name {colour}", "left", series=name, tip=tip)
         return Drawing(page.svg(), left_out)
 
 
@@ -123,7 +125,8 @@ def _bars(chart: Bars) -> Drawing:
     if not bars:
         return Drawing(None, left_out)
     unit = chart.axis.unit
-    names = [labels.short(bar.label) for bar in bars]
+    short = labels.shortened([bar.label for bar in bars])
+    names = [short[bar.label] for bar in bars]
     readings = [numbers.write(bar.value, unit) for bar in bars]
     left, right = (14 + max(map(labels.width, texts)) for texts in (names, readings))
     height = 48 + len(bars) * (24 if len(bars) < 10 else 16)

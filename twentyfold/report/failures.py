@@ -7,11 +7,12 @@ from typing import TypeAlias
 from twentyfold.metrics import SHORT_NIGHT, Metrics, ModelMetrics, PassRates
 from twentyfold.report import links, numbers, wording
 from twentyfold.report.blocks import Block, Cell, Column, Document, Notice, Section, Table, Text
-from twentyfold.report.causes import Cause, Causes, Tally
+from twentyfold.report.causes import NOT_RECORDED, Cause, Causes, CauseTally
 from twentyfold.report.survey import Survey
 
 Row: TypeAlias = list[Cell | numbers.Number | str]
 _MOST_CAUSES = 10
+_MOST_STEPS = 15
 _FAILED = Column("Failed trials", "count")
 
 
@@ -77,6 +78,8 @@ def _document(
     weak = Text("Failed trials that a grader reading only the transcript would have passed.")
     sections = [
         *review,
+        Section("What to mend first", _steps(causes, models)),
+        Section("Was it the agent?", _user_flags(models, survey)),
         Section("Signatures", [signatures, *by_model, _by_domain(models)]),
         Section("Effects", [effects, _shares(models, wording.EFFECTS, "effects")]),
         Section("Weak graders", [weak, _shares(models, wording.WEAK_GRADERS, "weak_graders")]),
@@ -132,17 +135,87 @@ def _shares(models: Mapping[str, ModelMetrics], kinds: Mapping[str, Column], fig
     return Table(["Model", _FAILED, *kinds.values()], rows)
 
 
-def _commonest(tally: Tally) -> list[tuple[tuple[str, ...], Cause]]:
-    found = sorted(tally.items(), key=lambda item: (-item[1].failed, item[0]))
-    return [(key, cause) for key, cause in found[:_MOST_CAUSES] if cause.failed]
+def _commonest(tally: CauseTally) -> list[Cause]:
+    return tally.ranked()[:_MOST_CAUSES]
 
 
 def _example(text: str, cause: Cause) -> Cell:
-    return Cell(text, link=links.tasks(**cause.example))
+    task, model, repeat = cause.examples[cause.commonest]
+    return Cell(text, link=links.tasks(task=task, model=model, repeat=repeat))
+
+
+def _steps(causes: Causes, models: Mapping[str, ModelMetrics]) -> list[Block]:
+    ranked = [cause for cause in causes.steps.ranked() if cause.names != (NOT_RECORDED,)]
+    gained = "Tasks where it is the only thing wrong in every failed trial."
+    if len(models) > 1:
+        gained += " A task counts once for each model."
+    if any("stop-on-failure" in model.labels for model in models.values()):
+        gained += " Trials after a failure did not run, and might fail in other ways."
+    table = Table(
+        [
+            "What went wrong",
+            "Most often",
+            Column("Dependable tasks gained", "count", gained),
+            Column("Tasks", "count", "Those where it is in at least one failed trial."),
+            Column("Of failed trials", "percent"),
+        ],
+        [
+            [
+                _example(cause.names[0], cause),
+                cause.commonest,
+                cause.gain,
+                len(cause.tasks),
+                _share(cause.failed, causes.failed),
+            ]
+            for cause in ranked[:_MOST_STEPS]
+        ],
+        note="The gain is the most to hope for: rubrics and checks are not put to a trial whose "
+        "records are wrong. Each row leads to a trial.",
+    )
+    text = Text(
+        "The calls that wrote something wrong, the reference's writes that never came, and the "
+        "rules that failed, in the order of what mending each alone would gain."
+    )
+    blocks: list[Block] = [text, table] if ranked else []
+    if older := causes.steps.of(NOT_RECORDED).failed:
+        blocks.append(
+            Notice(
+                f"No step was recorded for {numbers.counted(older, 'failed trial')}. An earlier "
+                "Twentyfold judged them: `twentyfold run` judges again, and reruns no trial."
+            )
+        )
+    return blocks
+
+
+def _user_flags(models: Mapping[str, ModelMetrics], survey: Survey) -> list[Block]:
+    rows: list[Row] = []
+    for name, model in models.items():
+        surveyed = survey.models[name]
+        flags, failed = surveyed.flags, _failed(model) * surveyed.flags_checked
+        rows.append(
+            [
+                name,
+                _failed(model),
+                _share(flags["failed"], failed, links.tasks(model=name, show="flagged")),
+                *(_share(flags[kind], failed) for kind in wording.USER_FLAGS),
+                flags["passed"] / model.passed if model.passed and surveyed.flags_checked else None,
+            ]
+        )
+    if not any(survey.models[name].flags_checked for name in models):
+        return [
+            Text("The simulated user was not checked: it had no turn, or its brief is unknown.")
+        ]
+    flagged = Column("Flagged", "percent", "The share of failed trials with any flag.")
+    passed = Column("Passes flagged", "percent", "If this is as high, the flags explain little.")
+    text = Text(
+        "Failed trials in which the simulated user may have left its part. "
+        "A flag is a reason to read the trial. It never changes a verdict."
+    )
+    return [text, Table(["Model", _FAILED, flagged, *wording.USER_FLAGS.values(), passed], rows)]
 
 
 def _fields(causes: Causes) -> Block:
-    if not causes.fields:
+    if not causes.fields.causes:
         return Text("No failed trial has a recorded difference in the records.")
     return Table(
         [
@@ -154,30 +227,31 @@ def _fields(causes: Causes) -> Block:
         ],
         [
             [
-                _example(place, cause),
-                kind,
-                cause.details.most_common(1)[0][0],
+                _example(cause.names[0], cause),
+                cause.names[1],
+                cause.commonest,
                 len(cause.tasks),
                 _share(cause.failed, causes.failed),
             ]
-            for (place, kind), cause in _commonest(causes.fields)
+            for cause in _commonest(causes.fields)
         ],
-        note="The records that most often differ from the required ones. Each leads to a trial.",
+        note="The records that most often differ from the required ones. "
+        "Each leads to a trial with the values shown.",
     )
 
 
 def _tool_errors(causes: Causes) -> list[Block]:
-    def table(tally: Tally, names: list[str], title: str, note: str) -> Table:
+    def table(tally: CauseTally, names: list[str], title: str, note: str) -> Table:
         shares = [Column("Of passed trials", "percent"), Column("Of failed trials", "percent")]
         rows: list[Row] = [
             [
-                _example(tool, cause),
-                *error,
+                _example(cause.names[0], cause),
+                *cause.names[1:],
                 len(cause.tasks),
                 cause.passed / causes.passed if causes.passed else None,
                 _share(cause.failed, causes.failed),
             ]
-            for (tool, *error), cause in _commonest(tally)
+            for cause in _commonest(tally)
         ]
         return Table([*names, Column("Tasks", "count"), *shares], rows, title, note)
 

@@ -1,9 +1,10 @@
 """Group a task's failed trials by what they left behind."""
 
+import hashlib
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
-from twentyfold.report import wording
+from twentyfold.report import steps, wording
 from twentyfold.schema import Json
 from twentyfold.verdict import Effect, Verdict
 
@@ -17,11 +18,13 @@ class Group:
     effects: list[Json]
     repeats: dict[str, list[int]] = field(default_factory=dict)
     """Model -> its trials in this group."""
+    causes: list[str] = field(default_factory=list)
+    """The wrong steps and the failed rules of its first trial."""
 
 
 @dataclass
 class TaskFailures:
-    groups: dict[tuple[str, ...], Group] = field(default_factory=dict)
+    groups: dict[str, Group] = field(default_factory=dict)
     anyone_passed: bool = False
 
     def add(self, model: str, verdict: Verdict) -> None:
@@ -30,10 +33,20 @@ class TaskFailures:
             return
         effects = [shown(effect) for effect in verdict.effects]
         # With the records right, what tells failures apart is the check that they failed.
-        key = tuple(sorted(map(repr, effects))) or (summary(verdict),)
+        text = " ".join(sorted(map(repr, effects))) or repr(summary(verdict))
+        key = hashlib.sha256(text.encode()).hexdigest()[:16]
         if key not in self.groups:
-            self.groups[key] = Group(summary(verdict), effects)
+            causes = [steps.cause(step, verdict.effects) for step in verdict.steps]
+            causes += wording.failed_rules(verdict)
+            self.groups[key] = Group(summary(verdict), effects, {}, causes)
         self.groups[key].repeats.setdefault(model, []).append(verdict.repeat)
+
+    def absorb(self, other: "TaskFailures") -> None:
+        """`other` is of a model that this has not seen."""
+        self.anyone_passed |= other.anyone_passed
+        for key, group in other.groups.items():
+            ours = self.groups.setdefault(key, replace(group, repeats={}))
+            ours.repeats |= group.repeats
 
     def commonest_first(self) -> list[Group]:
         return sorted(self.groups.values(), key=lambda g: -sum(map(len, g.repeats.values())))

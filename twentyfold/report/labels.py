@@ -1,8 +1,10 @@
 """Place chart labels so that they cover neither each other nor the marks. Units are points."""
 
 import math
+import re
+from collections import Counter
 from collections.abc import Sequence
-from itertools import pairwise, product
+from itertools import count, pairwise, product
 from typing import TypeAlias
 
 from rich.cells import cell_len
@@ -14,15 +16,49 @@ Box: TypeAlias = tuple[float, float, float, float]
 """Left, bottom, right, top."""
 
 LINE_HEIGHT = 11.0
-_LONGEST = 24
+_LONGEST = 26
+_WORD = re.compile(r"[^-_/:@ ]+[-_/:@ ]*|[-_/:@ ]+")
 _MARK = 4.5
 _DISTANCES = (7, 14, 24, 36, 50, 70)
 _ANGLES = (0, 180, 90, 270, 35, 325, 145, 215, 65, 295, 115, 245)
 
 
-def short(label: str) -> str:
-    """One line. The middle goes, since names often differ only at their ends."""
-    text = " ".join(printable(label).split())
+def shortened(labels: Sequence[str]) -> dict[str, str]:
+    """Each label on one short line that keeps what tells it from the label most like it."""
+    texts = {label: " ".join(printable(label).split()) for label in labels}
+    words = {label: _WORD.findall(text) for label, text in texts.items()}
+    bare = {label: {_bare(word) for word in found} for label, found in words.items()}
+    uses = Counter(word for found in bare.values() for word in found)
+    short: dict[str, str] = {}
+    for label, text in texts.items():
+        if len(text) > _LONGEST:
+            others = [found for other, found in bare.items() if other != label]
+            most = max((len(bare[label] & found) for found in others), default=0)
+            alike = [found for found in others if len(bare[label] & found) == most > 0]
+            telling = {word for found in alike for word in bare[label] - found}
+            text = _without_words(words[label], telling, uses)
+        copies = count(2)
+        short[label], taken = text, set(short.values())
+        while short[label] in taken:
+            short[label] = f"{text} ({next(copies)})"
+    return short
+
+
+def _bare(word: str) -> str:
+    return word.rstrip("-_/:@ ")
+
+
+def _without_words(words: list[str], telling: set[str], uses: Counter[str]) -> str:
+    """Those go first that tell least: the commonest among the labels, and then the longest."""
+    kept, bare = list(words), [_bare(word) for word in words]
+    order = sorted(
+        range(len(words)), key=lambda n: (bare[n] in telling, -uses[bare[n]], -len(bare[n]))
+    )
+    text = "".join(kept)
+    for position in order[:-1]:
+        if len(text) > _LONGEST:
+            kept[position] = "…"
+            text = re.sub("[-_/:@ …]*…", "…", "".join(kept))
     half = _LONGEST // 2
     return text if len(text) <= _LONGEST else f"{text[: half - 1]}…{text[-half:]}"
 

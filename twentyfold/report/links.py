@@ -12,5 +12,10 @@ def failures_file(model: str) -> str:
     return f"failures-{model}.html"
 
 
+def comparison(number: int | str) -> str:
+    """A result of the history beside the one before it."""
+    return f"history-{number}.html"
+
+
 def failures(model: str) -> str:
     return quote(failures_file(model))

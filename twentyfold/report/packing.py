@@ -1,34 +1,40 @@
 """The data files that the task pages load on demand.
 
 A page opened from disk may not fetch, so each file is a script that hands over deflated JSON.
+Trials are packed from their stored JSON, which leaves out defaults: making a record of every
+message would take longer than all the rest of the report.
 """
 
 import base64
 import zlib
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from pathlib import Path
 
 import orjson
 
 from twentyfold.costs import CostLine
-from twentyfold.messages import Message, Request
-from twentyfold.report import groups, numbers, wording
+from twentyfold.messages import Usage
+from twentyfold.report import groups, numbers, steps, wording
 from twentyfold.report.changes import changes
-from twentyfold.report.reading import token_totals
 from twentyfold.schema import Json
-from twentyfold.suite import Baseline
-from twentyfold.trial.record import Trial
 from twentyfold.verdict import ErrorLine, Verdict
 
 _MOST_FILES = 256
-_TOKEN_CLASSES = ("input", "cache_read", "cache_write", "output", "reasoning")
+_SHOWN_TOKENS = ("input", "cache_read", "cache_write", "output", "reasoning")
+_TOKEN_CLASSES = tuple(Usage.model_fields)
+_BEFORE, _AFTER = b'twentyfoldData("', b'");\n'
 
 
 def write_data(path: Path, data: Json) -> None:
     packed = base64.b64encode(zlib.compress(orjson.dumps(data), 1))
     path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_bytes(b'twentyfoldData("%b");\n' % packed)
+    path.write_bytes(_BEFORE + packed + _AFTER)
+
+
+def read_data(path: Path) -> bytes:
+    """The JSON text that `write_data` packed."""
+    return zlib.decompress(base64.b64decode(path.read_bytes()[len(_BEFORE) : -len(_AFTER)]))
 
 
 class Shelf:
@@ -57,47 +63,45 @@ class Shelf:
 class TaskPack:
     """One model's trials of one task. They repeat each other, so each text is stored once."""
 
-    def __init__(self, baseline: Baseline | None) -> None:
-        self._baseline = baseline
+    def __init__(self, baseline: Json) -> None:
+        self._baseline = baseline or {}
         self._texts: dict[str, int] = {}
         self._trials: dict[str, Json] = {}
 
-    def _text(self, text: str) -> int:
-        return self._texts.setdefault(text, len(self._texts))
+    def add(self, trial: Json, outcome: Verdict | ErrorLine, judging: Iterable[Json]) -> None:
+        """`trial` is empty if the conversation was not kept."""
+        packed = _outcome(outcome)
+        packed["tokens"] = _tokens([*trial.get("requests", ()), *judging])
+        packed["notes"] = trial.get("notes", ())
+        end, start = trial.get("end", "error"), self._baseline.get("state")
+        if messages := trial.get("messages"):
+            packed["messages"] = self._messages(messages)
+            packed["end"] = wording.ENDS[end]
+        if end != "error" and start is not None:
+            packed["changes"], packed["moreChanges"] = changes(start, trial.get("delta"))
+        self._trials[str(outcome.repeat)] = packed
 
-    def add(
-        self,
-        repeat: int,
-        trial: Trial | None,
-        outcome: Verdict | ErrorLine,
-        cost: CostLine | None,
-        judging: Iterable[Request],
-    ) -> None:
-        requests = [*(trial.requests if trial else ()), *judging]
-        packed = _outcome(outcome) | {"spending": _spending(requests, cost)}
-        packed["notes"] = [*(trial.notes if trial else ()), *(cost.notes if cost else ())]
-        if trial and trial.messages:
-            packed["messages"] = [self._message(message) for message in trial.messages]
-            packed["reply"] = self._text(trial.last_reply)
-            packed["end"] = wording.ENDS[trial.end]
-        if trial and trial.end != "error" and self._baseline and self._baseline.state is not None:
-            packed["changes"], packed["moreChanges"] = changes(self._baseline.state, trial.delta)
-        self._trials[str(repeat)] = packed
-
-    def _message(self, message: Message) -> Json:
-        packed: Json = {"role": message.role, "text": self._text(message.text)}
-        if message.calls:
-            packed["calls"] = [[c.name, self._text(c.arguments)] for c in message.calls]
-        if message.is_error:
-            packed["error"] = True
-        if message.direct:
-            packed["role"] = "direct"
+    def _messages(self, messages: list[Json]) -> list[Json]:
+        texts, packed = self._texts, []
+        for message in messages:
+            text = texts.setdefault(message.get("text", ""), len(texts))
+            one = {"role": "direct" if message.get("direct") else message["role"], "text": text}
+            if calls := message.get("calls"):
+                one["calls"] = [
+                    [call["name"], texts.setdefault(call["arguments"], len(texts))]
+                    for call in calls
+                ]
+            if message.get("is_error"):
+                one["error"] = True
+            if actions := message.get("actions"):
+                one["actions"] = self._messages(actions)
+            packed.append(one)
         return packed
 
     def packed(self) -> Json:
         return {
-            "system": self._baseline.system if self._baseline else [],
-            "tools": [tool.name for tool in self._baseline.tools] if self._baseline else [],
+            "system": self._baseline.get("system", []),
+            "tools": [tool["name"] for tool in self._baseline.get("tools", ())],
             "texts": list(self._texts),
             "trials": self._trials,
         }
@@ -108,26 +112,46 @@ def _outcome(outcome: Verdict | ErrorLine) -> Json:
         return {"error": f"{outcome.kind.value}: {outcome.message}"}
     return {
         "effects": [groups.shown(effect) for effect in outcome.effects],
+        "steps": [
+            {**vars(step), "text": steps.sentence(step, outcome.effects)} for step in outcome.steps
+        ],
+        "flags": [[flag.message, wording.user_flag(flag)] for flag in outcome.user_flags or ()],
         "rubrics": [[rubric.question, rubric.answer] for rubric in outcome.rubrics],
-        "rules": [str(rule) for rule in outcome.failed_rules],
-        "reason": None if outcome.broken_rules else outcome.reason,
+        "rules": [] if outcome.passed else wording.failed_rules(outcome),
+        "reason": outcome.reason if outcome.effects and not outcome.broken_rules else None,
         "fooled": [] if outcome.passed else outcome.weak_graders,
     }
 
 
-def _spending(requests: list[Request], cost: CostLine | None) -> list[list[str]]:
-    """A row for each role: requests, uncached, cached, written, output, reasoning and cost."""
-    by_role: defaultdict[str, list[Request]] = defaultdict(list)
+def _tokens(requests: list[Json]) -> dict[str, Json]:
+    """For each role, whether its usage is estimated, its requests, and its tokens by class."""
+    by_role: defaultdict[str, list[Json]] = defaultdict(list)
     for request in requests:
-        by_role[request.role].append(request)
-    prices: Mapping[str, Json] = {str(k): v for k, v in cost.usd.items()} if cost else {}
-    rows = []
-    for role in dict.fromkeys([*by_role, *prices]):
-        made = by_role[role]
-        tokens = token_totals(made)
-        if tokens:
-            tokens["cache_write"] += tokens["cache_write_1h"]
-        counts = [len(made) or None, *map(tokens.get, _TOKEN_CLASSES)]
-        name = f"{role} (estimated)" if any(request.estimated for request in made) else role
-        rows.append([name, *map(numbers.count, counts), numbers.usd(prices.get(role))])
-    return rows
+        by_role[request["role"]].append(request)
+    return {
+        role: [any(request.get("estimated") for request in made), len(made), *_totals(made)]
+        for role, made in by_role.items()
+    }
+
+
+def _totals(requests: list[Json]) -> list[int | None]:
+    """Unknown if a reply had no usage, or the zeros that some gateways fill in."""
+    totals = dict.fromkeys(_TOKEN_CLASSES, 0)
+    for request in requests:
+        usage = request.get("usage") or {}
+        if not any(usage.values()) and not request.get("trouble"):
+            return [None] * len(_SHOWN_TOKENS)
+        for name, tokens in usage.items():
+            totals[name] = totals.get(name, 0) + tokens
+    totals["cache_write"] += totals["cache_write_1h"]
+    return [totals[name] for name in _SHOWN_TOKENS]
+
+
+def write_costs(path: Path, lines: Iterable[CostLine], tasks: Iterable[str]) -> None:
+    """Apart from the trials, which then stay as they are when only prices change."""
+    costs: dict[str, dict[str, Json]] = {task: {} for task in tasks}
+    for line in lines:
+        if not line.replaced and line.task in costs:
+            prices = {role: numbers.usd(usd) for role, usd in line.usd.items()}
+            costs[line.task][str(line.repeat)] = [prices, line.notes]
+    write_data(path, list(costs.values()))

@@ -41,11 +41,12 @@ def cause(step: WrongStep, effects: Sequence[Effect]) -> str:
     own = [effects[position] for position in step.effects]
     if step.kind == "untraced":
         return f"no call could be tied to {listed(sorted({effect.table for effect in own}))}"
-    deeds = {
-        f"{_verb(e)} {e.table}.{e.field}" if e.field else f"{_verb(e)} a row of {e.table}"
-        for e in own
-    }
-    return f"{step.tool} {listed(sorted(deeds))}"
+    fields = sorted(f"{effect.table}.{effect.field}" for effect in own if effect.field is not None)
+    deeds = [f"wrote the wrong {listed(fields)}"] if fields else []
+    for verb, way in (("added", "to"), ("removed", "from")):
+        if tables := sorted(effect.table for effect in own if _verb(effect) == verb):
+            deeds.append(f"wrongly {verb} a row {way} {listed(tables)}")
+    return f"{step.tool} {', and '.join(deeds)}"
 
 
 def _verb(effect: Effect) -> str:

@@ -104,7 +104,7 @@ def print_trial(baseline: Baseline, trial: Trial, verdict: Verdict | None) -> No
     """The conversation first, so that the verdict is what stays on the screen."""
     screen = Screen()
     screen.line(f"{trial.task} ({baseline.domain})", "bold")
-    rules = [str(rule) for rule in verdict.failed_rules] if verdict else []
+    rules = wording.failed_rules(verdict) if verdict else []
     for rule in rules:
         screen.labelled("Rule failed", rule, "bold red")
     if verdict:

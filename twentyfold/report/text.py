@@ -14,7 +14,8 @@ def printable(text: str) -> str:
 
 
 def inert(text: str) -> str:
-    """A spreadsheet reads a cell that starts with an apostrophe as text."""
+    """A spreadsheet reads a cell that starts with an apostrophe as text. Line breaks stay."""
+    text = "\r".join(map(printable, text.split("\r")))
     return f"'{text}" if _FORMULA.match(text) and not _NEGATIVE_NUMBER.fullmatch(text) else text
 
 

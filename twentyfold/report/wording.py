@@ -2,12 +2,13 @@
 
 import json
 import re
+from dataclasses import replace
 
 from twentyfold.metrics import SHORT_NIGHT, Metrics, ModelMetrics
 from twentyfold.report import numbers
 from twentyfold.report.blocks import Column, Notice
 from twentyfold.schema import Json
-from twentyfold.verdict import Effect, UserFlag
+from twentyfold.verdict import Effect, UserFlag, Verdict
 
 _LIKE_JSON = re.compile(r"""["[{]|(null|true|false|NaN|-?Infinity|-?[\d.]+([eE][-+]?\d+)?)$""")
 
@@ -86,8 +87,30 @@ ENDS = {
 }
 
 
-def figures(k: int) -> dict[str, Column]:
+_AFTER_STOPPING = {
+    "pass_at_1": "The share of tasks whose first trial passed, with its 95% bootstrap interval. "
+    "Later trials ran only after a pass, so they are left out.",
+    "pass_at_k": "The share of tasks solved at least once. It is not given if a failure kept a "
+    "task from being tried again.",
+    "cost_per_success_usd": "The agent's tokens in each task's first trial, at list rates, divided "
+    "by the first trials that passed.",
+    "cost_per_dependable_task_usd": "Not given, since stopping early made the campaign cheaper.",
+}
+
+
+def stopped_on_failure(metrics: Metrics) -> bool:
+    return "stop-on-failure" in labelled_models(metrics)
+
+
+def figures(k: int, *, stop_on_failure: bool = False) -> dict[str, Column]:
     """The leaderboard's columns for `k` trials a task, by their names in metrics.json."""
+    columns = _figures(k)
+    for name, definition in _AFTER_STOPPING.items() if stop_on_failure else ():
+        columns[name] = replace(columns[name], definition=definition)
+    return columns
+
+
+def _figures(k: int) -> dict[str, Column]:
     return {
         "pass_at_1": Column(
             "pass@1",
@@ -192,6 +215,15 @@ def _model_notices(model: ModelMetrics) -> list[Notice]:
         notes.append(f"stopping on failure saved {numbers.counted(model.trials_saved, 'trial')}.")
     together = [Notice(" ".join(warnings), "warning")] if warnings else []
     return [*together, *map(Notice, notes)]
+
+
+def failed_rules(verdict: Verdict) -> list[str]:
+    """Why a trial failed besides its effects. Without any, a suite's own test says why."""
+    rules = [str(rule) for rule in verdict.failed_rules]
+    if rules or verdict.passed or verdict.effects or not verdict.reason:
+        return rules
+    unmet = [rubric.question for rubric in verdict.rubrics if rubric.answer is False]
+    return [" ".join([verdict.reason, *(f'(The judge said no to "{q}")' for q in unmet)])]
 
 
 def user_flag(flag: UserFlag) -> str:

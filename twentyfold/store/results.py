@@ -96,11 +96,15 @@ class ModelFiles:
 
     def trials(self) -> Iterator[TaskTrials]:
         """One task at a time, so that memory does not grow with the campaign."""
+        return (parse(TaskTrials, text, place) for place, text in self.trial_lines())
+
+    def trial_lines(self) -> Iterator[tuple[str, bytes]]:
+        """Each task's JSON, after the place to name if it is damaged."""
         with open_stored(self.trials_path) as file:
             lines = io.BufferedReader(zstandard.ZstdDecompressor().stream_reader(file), 1 << 20)
             try:
                 for number, text in enumerate(lines, 1):
-                    yield parse(TaskTrials, text, f"{self.trials_path}:{number}")
+                    yield f"{self.trials_path}:{number}", text
             except zstandard.ZstdError as error:
                 raise BadInput(
                     f"{self.trials_path}: damaged ({error}). Restore it with `dvc checkout`."

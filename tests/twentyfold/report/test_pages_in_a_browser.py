@@ -99,7 +99,7 @@ def test_trials_load_only_when_asked_for(page):
 
 def test_the_leaderboard_sorts_by_keyboard_with_unknown_figures_last(page):
     page.goto("index.html")
-    names = page.locator(".leaderboard tbody th a")
+    names = page.locator(".leaderboard tbody th a:first-child")
     expect(names).to_have_text(["reference", "hasty", "idle"])
     head = page.get_by_role("button", name="Cost per success")
     head.press("Enter")

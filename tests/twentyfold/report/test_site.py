@@ -12,9 +12,9 @@ from twentyfold.messages import Message, ToolCall
 from twentyfold.report.causes import Causes
 from twentyfold.report.changes import changes
 from twentyfold.report.groups import TaskFailures
+from twentyfold.report.labels import shortened
 from twentyfold.report.site import HistoryEntry, write_report
 from twentyfold.store.results import Results
-from twentyfold.trial.record import Trial
 from twentyfold.verdict import Effect, RubricAnswer, Verdict
 
 
@@ -43,6 +43,23 @@ def test_the_same_results_give_the_same_bytes_wherever_they_lie(tmp_path):
     assert files_of(write_report(first).parent) == files_of(write_report(second).parent)
 
 
+def test_a_current_report_is_left_alone_and_one_of_other_results_is_not(tmp_path):
+    results = results_of(tmp_path, {"m": {"d/t": "PF"}})
+    index = write_report(results)
+    (kept := tmp_path / "kept.html").hardlink_to(index)
+    assert write_report(results).samefile(kept)
+    assert "100.0%" in words(write_report(results_of(tmp_path, {"m": {"d/t": "PP"}})))
+    assert not index.samefile(kept)
+
+
+def test_names_that_look_alike_are_shortened_apart():
+    names = ["gpt-5.4", *(f"{'x' * 20}{n}{'y' * 20}" for n in "ab")]
+    names += [f"anthropic-claude-{n}-20251101-thinking" for n in ("opus-4.1", "opus-4.5")]
+    short = list(shortened(names).values())
+    assert short[0] == "gpt-5.4" and len(set(short)) == len(names)
+    assert ("4.1" in short[3], "4.5" in short[4]) == (True, True)
+
+
 def test_damaged_results_leave_the_earlier_report_standing(tmp_path):
     results = hostile_results(tmp_path)
     write_report(results)
@@ -60,7 +77,10 @@ def test_the_pages_give_the_figures_and_say_what_is_owed(tmp_path):
     }
     index = write_report(results_of(tmp_path, models))
     overview, failures = words(index), words(index.with_name("failures-steady.html"))
-    assert "steady 62.5% 25.0 to 100.0% 100.0% 1 of 2 tasks 80.0% ◆ $0.160 ◆ $0.800 0" in overview
+    assert (
+        "steady failures 62.5% 25.0 to 100.0% 100.0% 1 of 2 tasks 80.0% ◆ $0.160 ◆ $0.800 0"
+        in overview
+    )
     assert "1 trial ended in an operational error; 100.0% of the graded trials passed" in overview
     assert "5 trials not run yet." in overview
     assert "This result is not canonical" in overview
@@ -145,10 +165,9 @@ def test_like_errors_count_together_and_once_a_trial():
     ]
     causes = Causes()
     for passed in (False, False, True):
-        causes.count_calls(
-            "m", verdict(passed=passed), Trial(task="t", repeat=0, messages=messages)
-        )
-    assert {key: (c.failed, c.passed) for key, c in causes.errors.items()} == {
+        stored = [message.model_dump(exclude_defaults=True) for message in messages]
+        causes.count_calls("m", verdict(passed=passed), stored)
+    assert {c.names: (c.failed, c.passed) for c in causes.errors.ranked()} == {
         ("pay", "No order #."): (2, 1)
     }
 

@@ -13,6 +13,7 @@ from twentyfold.costs import CostLine
 from twentyfold.errors import BadInput
 from twentyfold.messages import Usage
 from twentyfold.report.export import export_results
+from twentyfold.report.text import inert, printable
 from twentyfold.store.files import write_lines
 from twentyfold.verdict import Verdict
 
@@ -75,8 +76,13 @@ def test_no_csv_cell_starts_like_a_formula(tmp_path):
     results = hostile.hostile_results(tmp_path / "results")
     written = export_results(results.folder, tmp_path / "out", "csv", messages=True)
     cells = [c for file in written.values() for row in csv_rows(file.path) for c in row.values()]
-    assert f"'{hostile.TEXT}" in cells
+    assert f"'{printable(hostile.TEXT)}" in cells
+    assert "\\x1b[2J" in printable(hostile.TEXT) and "\x1b" not in "".join(cells)
     assert not [cell for cell in cells if cell.startswith("=")]
+
+
+def test_csv_spells_out_control_characters_and_keeps_line_breaks():
+    assert inert("a\x00b\x1b\r\nc\td") == "a\\x00b\\x1b\r\nc\td"
 
 
 def test_every_way_to_start_a_formula_is_quoted_and_a_negative_number_is_not(tmp_path):

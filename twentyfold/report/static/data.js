@@ -39,7 +39,13 @@ async function loadTask(task) {
 async function loadTrials(index, task, model) {
   const number = index.models.indexOf(model);
   const [file, position] = (await loadTask(task)).places[number];
-  return (await load(`${number}/${file}`))[position];
+  return (await load(`${index.folders[number]}/${file}`))[position];
+}
+
+/** What each role cost in a trial, and the notes on that. */
+async function loadCost(index, task, model, repeat) {
+  const costs = await load(`${index.folders[index.models.indexOf(model)]}-costs/all`);
+  return costs[index.tasks.indexOf(task)][repeat] ?? [{}, []];
 }
 
 /** JSON text as a value whose numbers keep their digits, or undefined if it is not JSON. */

@@ -36,10 +36,10 @@ const crumbs = (...steps) =>
     steps.map(([text, href]) => h("a", { href }, text)),
   );
 
-function table(heads, rows, numbersFrom = Infinity) {
+function table(heads, rows, numbersFrom = Infinity, selector = "table") {
   const align = (index) => (index >= numbersFrom ? ".number" : "");
   return h(
-    "table",
+    selector,
     h(
       "thead",
       h(
@@ -52,7 +52,7 @@ function table(heads, rows, numbersFrom = Infinity) {
       rows.map((row) =>
         h(
           "tr",
-          row.map((cell, i) => h(`td${align(i)}`, cell)),
+          row.map((cell, i) => h(`td${align(i)}`, { "data-label": heads[i] }, cell)),
         ),
       ),
     ),
@@ -89,13 +89,15 @@ function trialMark(mark, attributes = {}) {
 /** One model's trials of a task. It is one tab stop; the arrow keys move within it. */
 function strip(index, task, model, { current, only } = {}) {
   const marks = [...task.marks[index.models.indexOf(model)]];
+  const flagged = task.flagged[index.models.indexOf(model)];
   const cells = marks.map((mark, repeat) => {
     if (only && !only.includes(repeat)) return null;
-    const label = `Trial ${repeat + 1}: ${index.marks[mark].title}`;
+    const label = `Trial ${repeat + 1}: ${index.marks[mark].title}${flagged.includes(repeat) ? ", user flagged" : ""}`;
     if (mark === "_") return trialMark(mark, { "data-tip": label });
     return trialMark(mark, {
       href: link({ task: task.id, model, repeat }),
       tabindex: -1,
+      "data-flagged": flagged.includes(repeat),
       "aria-label": label,
       "aria-current": repeat === current && "page",
       "data-tip": label,
@@ -136,6 +138,8 @@ function legend(index, tasks) {
     entries.map(([mark, { title, definition }]) =>
       h("span", { "data-tip": definition }, trialMark(mark, { "aria-hidden": true }), title),
     ),
+    tasks.some((task) => task.flagged.some((repeats) => repeats.length)) &&
+      h("span", h("span.mark", { "data-flagged": true }), "The simulated user is flagged"),
   );
 }
 

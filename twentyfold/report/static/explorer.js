@@ -15,32 +15,54 @@ async function viewOf(query) {
   return trialView(index, task, query.model, Number(query.repeat));
 }
 
-async function route() {
-  const address = location.hash;
-  const query = Object.fromEntries(new URLSearchParams(address.slice(1)));
-  const inStrip = document.activeElement.closest(".strip");
-  let parts;
+// Going back shows the very elements that were left, with their open folds and further rows.
+const VIEWS_KEPT = 30;
+const left = new Map();
+let shown = null;
+
+function rememberPlace(focused) {
+  const across = [...main.querySelectorAll(".scroll")].map((box) => [box, box.scrollLeft]);
+  Object.assign(shown, { focused, scrolled: scrollY, across });
+}
+
+async function build(query) {
   try {
-    parts = await viewOf(query);
+    return await viewOf(query);
   } catch (error) {
-    parts = [
+    return [
       crumbs(["Tasks", "#"]),
       h("h1", "Not found"),
       h("section", notice("bad", "Problem", error.message)),
     ];
   }
+}
+
+async function route() {
+  const address = location.hash;
+  const query = Object.fromEntries(new URLSearchParams(address.slice(1)));
+  const inStrip = document.activeElement.closest(".strip");
+  const view = left.get(history.state?.view) ?? {
+    nodes: [...h("div", await build(query)).childNodes],
+  };
   if (address !== location.hash) return; // A later view was asked for while this one loaded.
-  main.replaceChildren(...h("div", parts).childNodes);
+  const name = history.state?.view ?? Math.random();
+  history.replaceState({ view: name }, "");
+  left.delete(name);
+  left.set(name, (shown = view));
+  if (left.size > VIEWS_KEPT) left.delete(left.keys().next().value);
+  main.replaceChildren(...view.nodes);
   document.title = printable(query.task ?? "Tasks") + siteTitle;
+  const current = inStrip && main.querySelector(".strip [aria-current]");
+  (view.focused || current || main).focus({ preventScroll: true });
+  for (const [box, across] of view.across ?? []) box.scrollLeft = across;
+  scrollTo(0, view.scrolled ?? 0);
   showTip(null);
-  ((inStrip && main.querySelector(".strip [aria-current]")) || main).focus({ preventScroll: true });
-  scrollTo(0, history.state?.scrolled ?? 0);
 }
 
 // The browser cannot restore the position in a view that is not built yet.
 history.scrollRestoration = "manual";
 main.addEventListener("click", ({ target }) => {
-  if (target.closest("a")) history.replaceState({ scrolled: scrollY }, "");
+  if (target.closest("a")) rememberPlace(target.closest("a"));
 });
 addEventListener("hashchange", route);
 route();

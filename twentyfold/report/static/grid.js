@@ -7,12 +7,13 @@ const SHOWS = {
   never: "Never passes",
   failures: "Has failures",
   errors: "Has errors",
+  flagged: "Failed, with the user flagged",
   review: "For review",
 };
 
 /** Of several models, a task is `always` or `never` when it is for all, and flaky when any is. */
 function matches(index, task, filters, chosen) {
-  const { domain, signature, show, text } = filters;
+  const { domain, signature, show } = filters;
   const marks = chosen.map((number) => task.marks[number]).join("");
   const standings = chosen.map((number) => task.standings[number]);
   if (domain && task.domain !== domain) return false;
@@ -23,11 +24,23 @@ function matches(index, task, filters, chosen) {
   if (show === "errors" && !marks.includes("E")) return false;
   if (show === "flaky" && !standings.includes(show)) return false;
   if ((show === "always" || show === "never") && standings.some((s) => s !== show)) return false;
-  const searched = `${task.id} ${task.domain} ${task.opening} ${task.words}`.toLowerCase();
-  return (text ?? "")
-    .toLowerCase()
-    .split(/\s+/)
-    .every((word) => searched.includes(word));
+  const flaggedFailure = (number) =>
+    task.flagged[number].some((repeat) => isFailure(task.marks[number][repeat]));
+  return show !== "flagged" || chosen.some(flaggedFailure);
+}
+
+/** The texts to search are a file of their own, which loads when the first word is typed. */
+async function withText(index, text, chosen) {
+  const words = (text ?? "").toLowerCase().split(/\s+/).filter(Boolean);
+  if (!words.length) return index.tasks;
+  const searched = await load("search");
+  return index.tasks.filter((task, position) => {
+    const [opening, terms] = searched[position];
+    const theirs = terms.filter(([, models]) => models.some((number) => chosen.includes(number)));
+    const all = [task.id, task.domain, opening, ...theirs.map(([term]) => term)];
+    const texts = all.join("\n").toLowerCase();
+    return words.every((word) => texts.includes(word));
+  });
 }
 
 function taskRow(index, task, chosen) {
@@ -46,7 +59,7 @@ function taskRow(index, task, chosen) {
     const cell = (number) =>
       h(
         "td",
-        { "data-model": chosen.length > 1 && index.models[number] },
+        { "data-model": chosen.length > 1 && printable(index.models[number]) },
         h(
           "span.scored",
           strip(index, task, index.models[number]),
@@ -66,12 +79,14 @@ function taskRow(index, task, chosen) {
   return h("tr", name, chosen.map(cell));
 }
 
-function gridResults(index, filters) {
+async function gridResults(index, filters) {
   const numbers = index.models.map((_, number) => number);
   const chosen = numbers.filter(
     (number) => !filters.model || index.models[number] === filters.model,
   );
-  const tasks = index.tasks.filter((task) => matches(index, task, filters, chosen));
+  const tasks = (await withText(index, filters.text, chosen)).filter((task) =>
+    matches(index, task, filters, chosen),
+  );
   const count = `${tasks.length.toLocaleString("en")} of ${counted(index.tasks.length, "task")}`;
   if (!tasks.length) return [count, h("p.card.empty", "No task matches these filters.")];
   const strips = chosen.length <= MOST_STRIPS;
@@ -109,18 +124,23 @@ function gridResults(index, filters) {
   return [count, key, h("div.card.scroll", grid), more];
 }
 
-function gridView(index, filters) {
+async function gridView(index, filters) {
   const status = h("p.subtitle", { role: "status" });
   const results = h("section");
-  function refresh() {
-    const [count, ...parts] = gridResults(index, filters);
+  async function refresh() {
+    const asked = link(filters);
+    const [count, ...parts] = await gridResults(index, { ...filters }).catch((error) => [
+      "",
+      notice("bad", "Problem", error.message),
+    ]);
+    if (asked !== link(filters)) return;
     status.textContent = count;
     results.replaceChildren(...parts);
   }
   function input({ target }) {
     if (target.value) filters[target.name] = target.value;
     else delete filters[target.name];
-    history.replaceState(null, "", link(filters));
+    history.replaceState(history.state, "", link(filters));
     refresh();
   }
   function choice(name, title, all, options) {
@@ -159,10 +179,10 @@ function gridView(index, filters) {
         name: "text",
         type: "search",
         value: filters.text,
-        placeholder: "Task, request or field",
+        placeholder: "Task, request, field, value or tool",
       }),
     ),
   );
-  refresh();
+  await refresh();
   return [h("h1", "Tasks"), status, controls, results];
 }

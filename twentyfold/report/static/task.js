@@ -21,6 +21,12 @@ function commonestFailure(index, task, detail, model) {
   );
 }
 
+async function stepsOf(index, task, model, repeat) {
+  const { steps } = (await loadTrials(index, task, model)).trials[repeat];
+  const title = `What went wrong in trial ${repeat + 1} of ${model}`;
+  return steps.length > 0 && [h("h3", title), stepList(steps)];
+}
+
 function groupView(index, task, group, open) {
   const size = group.trials.reduce((sum, [, repeats]) => sum + repeats.length, 0);
   const [model, [repeat]] = group.trials.reduce((a, b) => (b[1].length > a[1].length ? b : a));
@@ -48,6 +54,7 @@ function groupView(index, task, group, open) {
         : h("p.note", "No difference in the records was reported."),
       h("dl.facts.members", members),
     ),
+    await stepsOf(index, task, model, repeat),
     h("h3", "Where the calls part"),
     partingView(task, model, repeat, await findParting(index, task, model, repeat)),
   ];

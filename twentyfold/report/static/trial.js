@@ -5,6 +5,7 @@ const FOOLED = [
   "a clean ending and a write",
   "a clean ending, a write and no error in the last tool result",
 ];
+const DONE = /<DONE>\s*$/;
 const PREVIEW_CHARS = 200;
 
 function stateCard(trial, mark) {
@@ -30,8 +31,27 @@ function stateCard(trial, mark) {
   return h("div.card.padded.state", h("h2", "What the database holds"), parts);
 }
 
+/** What the agent said from its last call on, since its last words may only be a goodbye. */
+function claimed(pack, messages) {
+  const own = messages.filter(({ role }) => role === "assistant");
+  const texts = (some) => [
+    ...new Set(some.map(({ text }) => pack.texts[text].replace(DONE, "").trim()).filter(Boolean)),
+  ];
+  const lastCall = own.findLastIndex(({ calls }) => calls);
+  const said = texts(own.slice(Math.max(0, lastCall)));
+  return said.length ? said : texts(own).slice(-1);
+}
+
 function replyCard(pack, trial) {
-  const reply = pack.texts[trial.reply];
+  const quotes = claimed(pack, trial.messages ?? []).map((text) => h("blockquote.said", text));
+  if (quotes.length > 4) {
+    const between = quotes.splice(1, quotes.length - 3);
+    quotes.splice(
+      1,
+      0,
+      fold(".changes", counted(between.length, "more message"), () => between),
+    );
+  }
   const missing = trial.messages
     ? "The agent said nothing to the user."
     : "The conversation was not kept.";
@@ -39,7 +59,7 @@ function replyCard(pack, trial) {
   return h(
     "div.card.padded.reply",
     h("h2", "What the agent said"),
-    reply ? h("blockquote.said", reply) : h("p.note", missing),
+    quotes.length ? quotes : h("p.note", missing),
     trial.end &&
       h(
         "p.note",
@@ -49,18 +69,53 @@ function replyCard(pack, trial) {
   );
 }
 
-function callFold(pack, [name, text], result, parts) {
+function stepList(steps, show) {
+  const item = ({ kind, text, tool, arguments: given, call }) =>
+    h(
+      "li",
+      h("p", text),
+      tool !== null &&
+        h(
+          "div.call",
+          kind !== "wrote" && h("small", "The reference's call: "),
+          h("code", h("b", tool), " ", given),
+        ),
+      show &&
+        call !== null &&
+        h("button.button", { type: "button", click: () => show(call) }, `Go to call ${call + 1}`),
+    );
+  return [
+    h("ul.steps", steps.map(item)),
+    steps.some(({ inferred }) => inferred) &&
+      h("p.note", "This is inferred from the calls' arguments and results."),
+  ];
+}
+
+function showCall(number) {
+  const call = document.querySelector(`[data-call="${number}"]`);
+  call.open = true;
+  call.scrollIntoView({ block: "center" });
+  call.firstChild.focus({ preventScroll: true });
+}
+
+function stepsCard({ steps, messages }) {
+  const title = steps.length > 1 ? "The steps that went wrong" : "The step that went wrong";
+  return h("div.card.padded.wrong", h("h2", title), stepList(steps, messages && showCall));
+}
+
+function callFold(pack, [name, text], result, number, tags) {
   const given = [...argumentsOf(pack.texts[text])]
     .map(([key, value]) => `${key}: ${value}`)
     .join(", ");
   const summary = [
+    h("small.number", number + 1),
     h("code", h("b", name)),
     result?.error && h("span.tag.bad", "error"),
     !result && h("span.tag.plain", "no result"),
-    parts && h("span.tag", "parts from a passing trial"),
+    tags,
     h("code.preview", given.slice(0, PREVIEW_CHARS)),
   ];
-  return fold(".tool", summary, () => [
+  const call = fold(".tool", summary, () => [
     h("small", "Arguments"),
     h("pre", indented(pack.texts[text])),
     result && [
@@ -68,9 +123,25 @@ function callFold(pack, [name, text], result, parts) {
       h("pre", indented(pack.texts[result.text])),
     ],
   ]);
+  call.dataset.call = number;
+  return call;
 }
 
-function conversation(pack, { messages }, partsAt) {
+/** The conversation with the user's own calls in their places, and its flags on its words. */
+function flattened({ messages, flags = [] }) {
+  return messages.flatMap((message, position) => [
+    ...(message.actions ?? []).map((own) => (own.calls ? { ...own, role: "user" } : own)),
+    {
+      ...message,
+      // A benchmark's fixed greeting is the agent's as far as the user can tell.
+      role: message.role === "direct" && !position ? "assistant" : message.role,
+      flagged: flags.some(([place]) => place === position),
+    },
+  ]);
+}
+
+function conversation(pack, trial, partsAt) {
+  const messages = flattened(trial);
   const turn = (role, ...parts) =>
     h(`li.${role}`, h("span.speaker", SPEAKERS[role]), h("div", parts));
   const briefing = () => [
@@ -81,7 +152,12 @@ function conversation(pack, { messages }, partsAt) {
     ? [turn("system", fold(".tool", "Instructions and tools", briefing))]
     : [];
   const answered = new Set();
-  let callNumber = 0;
+  let [callNumber, agentsCalls] = [0, 0];
+  const tags = (number, role) => [
+    (trial.steps ?? []).some(({ kind, call }) => call === number && kind !== "omitted") &&
+      h("span.tag.bad", "went wrong"),
+    role !== "user" && agentsCalls++ === partsAt && h("span.tag", "parts from a passing trial"),
+  ];
   messages.forEach((message, position) => {
     if (answered.has(message)) return;
     const text = pack.texts[message.text];
@@ -90,7 +166,7 @@ function conversation(pack, { messages }, partsAt) {
       results.push(messages[next]);
     const calls = (message.calls ?? []).map((call, number) => {
       answered.add(results[number]);
-      return callFold(pack, call, results[number], callNumber++ === partsAt);
+      return callFold(pack, call, results[number], callNumber, tags(callNumber++, message.role));
     });
     const role = message.role === "tool" ? "system" : message.role;
     const said =
@@ -99,9 +175,9 @@ function conversation(pack, { messages }, partsAt) {
             h("pre", text),
           )
         : text
-          ? h("p.said", text)
+          ? h("p.said", message.flagged && [h("span.tag", "flagged"), " "], text)
           : !calls.length && h("i", "An empty message.");
-    if (role === "assistant" && turns.at(-1)?.className === role)
+    if (role !== "system" && turns.at(-1)?.className === role)
       turns.at(-1).lastChild.append(h("div", said, calls));
     else turns.push(turn(role, said, calls));
   });
@@ -126,7 +202,12 @@ function rubricsView(rubrics) {
   return section("Rubrics", h("div.card.padded", h("dl.facts", rows)));
 }
 
-function spendingView({ spending, notes }) {
+function spendingView({ tokens, notes }, [prices, costNotes]) {
+  const spending = [...new Set([...Object.keys(tokens), ...Object.keys(prices)])].map((role) => {
+    const [estimated, ...counts] = tokens[role] ?? [false, ...Array(6)];
+    const written = counts.map((count) => count?.toLocaleString("en") ?? "–");
+    return [estimated ? `${role} (estimated)` : role, ...written, prices[role] ?? "–"];
+  });
   const heads = [
     "Role",
     "Requests",
@@ -140,9 +221,9 @@ function spendingView({ spending, notes }) {
   return section(
     "Tokens and cost",
     spending.length
-      ? h("div.card.scroll", { tabindex: 0 }, table(heads, spending, 1))
+      ? h("div.card.scroll", { tabindex: 0 }, table(heads, spending, 1, "table.stacks"))
       : h("p.note", "No model request was recorded."),
-    notes.map((text) => h("p.note", text)),
+    [...notes, ...costNotes].map((text) => h("p.note", text)),
   );
 }
 
@@ -178,7 +259,12 @@ async function trialView(index, task, model, repeat) {
       "section",
       trial.error && notice("warning", "Not graded", trial.error),
       (trial.rules ?? []).map((rule) => notice("bad", "Rule failed", rule)),
-      h("div.pair", replyCard(pack, trial), stateCard(trial, mark)),
+      (trial.flags ?? []).map(([, text]) => notice("warning", "Flag", text)),
+      h(
+        "div.pair",
+        replyCard(pack, trial),
+        h("div.cards", trial.steps?.length > 0 && stepsCard(trial), stateCard(trial, mark)),
+      ),
     ),
     trial.messages && conversation(pack, trial, parting?.at),
     parting &&
@@ -187,6 +273,6 @@ async function trialView(index, task, model, repeat) {
         h("div.card.padded", partingView(task, model, repeat, parting)),
       ),
     trial.rubrics?.length > 0 && rubricsView(trial.rubrics),
-    spendingView(trial),
+    spendingView(trial, await loadCost(index, task, model, repeat)),
   ];
 }
