@@ -9,7 +9,7 @@ from twentyfold.judges.effects import effects
 from twentyfold.judges.own_test import Judge, OwnTest, Ruling
 from twentyfold.judges.rubric import RubricJudge
 from twentyfold.judges.rulebook import Rulebook
-from twentyfold.judges.signatures import signature, weak_graders
+from twentyfold.judges.signatures import signature, signature_by_steps, weak_graders
 from twentyfold.judges.steps.tracer import Tracer
 from twentyfold.judges.user_flags import user_flags
 from twentyfold.messages import Message
@@ -91,6 +91,8 @@ class SuiteGrader:
             verdict.user_flags = user_flags(task, trial)
             if comparison and found and not verdict.passed:
                 verdict.steps = await self._tracer.steps(task, trial, comparison, found)
+            if evaluation and not verdict.passed:
+                verdict.signature = signature_by_steps(trial, verdict)
         return verdict
 
     async def _evaluation(self, task: Task, trial: Trial) -> Evaluation | None:

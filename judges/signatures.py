@@ -7,10 +7,10 @@ from collections.abc import Collection
 from twentyfold.messages import DONE, Message
 from twentyfold.schema import Json
 from twentyfold.trial.record import CUT_SHORT, Trial
-from twentyfold.verdict import Signature, WeakGrader
+from twentyfold.verdict import Signature, Verdict, WeakGrader
 
 _QUESTION = re.compile(r"\?(?![\w=&])|[\uff1f\u061f]")  # The ? of a URL asks nothing.
-_CUT_SHORT = ("user_limit", "step_limit", *CUT_SHORT)
+_CUT_SHORT = ("user_limit", "step_limit", "error_limit", *CUT_SHORT)
 _LONGEST_EMPTY_RESULT = 500
 
 
@@ -27,6 +27,18 @@ def signature(
     if rubric_failed or unfinished or trial.end in _CUT_SHORT:
         return "incomplete_resolution"
     return "wrong_state_update"
+
+
+def signature_by_steps(trial: Trial, verdict: Verdict) -> Signature:
+    """Goes by the calls behind the effects, since most tool errors in real runs cause nothing."""
+    kinds = {step.kind for step in verdict.steps}
+    if "refused" in kinds or trial.end == "error_limit":
+        return "tool_usage"
+    if verdict.effects and trial.delta is None:
+        return "no_state_change"
+    unexplained = not (verdict.steps or verdict.failed_rules or trial.end in _CUT_SHORT)
+    wrote = unexplained or bool(kinds & {"wrote", "untraced"})
+    return "wrong_state_update" if wrote else "incomplete_resolution"
 
 
 def weak_graders(trial: Trial) -> list[WeakGrader]:

@@ -218,6 +218,8 @@ class StateComparison:
     residual: Sequence[Effect] = ()
     """Differences the suite itself saw, to report when pairing rows by key shows none."""
     accept: Sequence[Accepted] = ()
+    read: Callable[[Json], Tables] | None = None
+    """Any `Session.state` of the task in these rows and columns, if calls are cheap to repeat."""
 
 
 Ask: TypeAlias = Callable[[str, str], bool]

@@ -38,7 +38,7 @@ class Tracer:
         calls, routes = calls_of(trial.messages), (task.reference, *task.other_routes)
         outcome = _closest_outcome(states, found) if len(routes) > 1 else 0
         rows = sum(map(len, states.start.values())) * (len(calls) + len(routes[outcome]))
-        if rows <= _MOST_ROWS_READ and self._can_watch:
+        if rows <= _MOST_ROWS_READ and (states.read or self._can_watch):
             # The verdict stands whatever happens here.
             with suppress(TwentyfoldError):
                 if steps := await self._watched_steps(task, calls, routes[outcome], states, found):
@@ -66,7 +66,7 @@ class Tracer:
         self, task: Task, calls: dict[int, Call], states: StateComparison
     ) -> tuple[WatchedWrites, Tables]:
         """Trials of a task often fail alike, and share its reference."""
-        name = repr((task.id, calls))
+        name = repr((task.id, calls, states.read and states.expected))
         async with self._one_at_a_time:
             run = self._runs.pop(name, None) or await watch(self._suite, task, calls, states)
             self._runs[name] = run

@@ -51,6 +51,7 @@ async def watch(
         for number, call in calls.items():
             await session.call(call.tool, call.arguments)
             state = await session.state()
+            state = states.read(state) if states.read else state
             for table, rule in states.rules.items():
                 if (before := last.get(table, ())) != (after := state.get(table, ())):
                     changes += (

@@ -31,7 +31,7 @@ class Tau2Rules(Rules):
 
     def limit(self, messages: Sequence[Message], step_limit: int) -> End | None:
         """Each message after the greeting is a step, and so is each batch of tool results."""
-        moves = list(with_actions(messages[1:]))
+        moves = list(with_actions(message for message in messages[1:] if not message.notice))
         if sum(move.is_error for move in moves) >= self.max_errors:
             return "error_limit"
         steps = sum(1 + bool(move.calls) for move in moves if move.role != "tool")

@@ -1,73 +1,105 @@
-"""tau2-bench's records as tables, cut down to the rows that a trial or its reference changed."""
+"""tau2-bench's nested records as tables of rows."""
+
+import re
+from collections.abc import Iterator
+from functools import partial
+from typing import TypeAlias
 
 from twentyfold import delta
 from twentyfold.schema import Json
-from twentyfold.suite import Row, StateComparison, TableRules
+from twentyfold.suite import Row, StateComparison, TableRules, Tables
 
 _KEY = "(key)"
+_WHOLE_NUMBER = re.compile(r"(?<=\d)\.0\b(?!\.\d)")
+_Path: TypeAlias = tuple[str | int, ...]
+_Layout: TypeAlias = dict[str, dict[str, list[_Path]]]
+"""For each table, the keys of the rows to compare, and where the columns of each are."""
 
 
-def comparison(start: Json, final: Json, expected: Json) -> StateComparison:
-    states = start, final, expected
-    tables: list[dict[str, list[Row]]] = [{}, {}, {}]
-    rules = {}
-    for name in dict.fromkeys(name for state in states for name in state):
-        versions = [state.get(name) for state in states]
-        if not _differ(versions):
-            continue
-        keyed = _by_key(versions)
-        keys = dict.fromkeys(key for rows in keyed for key in rows)
-        each = ((key, [rows.get(key) for rows in keyed]) for key in keys)
-        changed = {key: _cells(row) for key, row in each if _differ(row)}
-        for side, rows in enumerate(keyed):
-            tables[side][name] = [{_KEY: k} | row[side] for k, row in changed.items() if k in rows]
-        rules[name] = TableRules(key=(_KEY,))
-    return StateComparison(tables[0], tables[1], [tables[2]], rules)
+def records(state: Json) -> Tables:
+    return {
+        name: [{_KEY: key} | row for key, row in _by_key(table).items()]
+        for name, table in state.items()
+    }
+
+
+def comparison(start: Json, final: Json, expected: Json, *, exact: bool = True) -> StateComparison:
+    """Only the rows that the trial or the reference changed, since there are thousands of others.
+
+    Unless the records must be `exact`, a text that says 2.0 is the same as one that says 2.
+    """
+    layout: _Layout = {}
+    for name in start | final | expected:
+        if _differ(tables := [state.get(name) for state in (start, final, expected)]):
+            keyed = list(map(_by_key, tables))
+            each = {
+                key: [rows.get(key) for rows in keyed] for key in keyed[0] | keyed[1] | keyed[2]
+            }
+            layout[name] = {
+                key: list(_columns(*row[1:])) for key, row in each.items() if _differ(row)
+            }
+    read = partial(_read, layout, exact)
+    rules = dict.fromkeys(layout, TableRules(key=(_KEY,)))
+    return StateComparison(read(start), read(final), [read(expected)], rules, read=read)
 
 
 def _differ(versions: list[Json]) -> bool:
-    return any(other is not versions[0] and delta.between(versions[0], other) for other in versions)
+    return any(delta.between(versions[0], other) for other in versions[1:])
 
 
-def _by_key(versions: list[Json]) -> list[dict[str, Json]]:
+def _by_key(table: Json) -> dict[str, Row]:
     """A table is an object of rows, perhaps under `data`, a list of rows, or a single record."""
-    present = [version for version in versions if version is not None]
-    if all(isinstance(table, dict) and isinstance(table.get("data"), dict) for table in present):
-        return [table["data"] if table else {} for table in versions]
-    if all(isinstance(table, dict) and _are_rows(table.values()) for table in present):
-        return [table or {} for table in versions]
-    if all(isinstance(table, list) and _are_rows(table) for table in present):
-        column = next((column for table in present for row in table for column in row), "")
-        keyed = [{str(row.get(column)): row for row in table or []} for table in versions]
-        if all(len(rows) == len(table or []) for rows, table in zip(keyed, versions, strict=True)):
-            return keyed
-        return [{str(n): row for n, row in enumerate(table or [])} for table in versions]
-    return [{} if table is None else {"all": table} for table in versions]
+    if table is None:
+        return {}
+    if isinstance(table, dict):
+        rows = table["data"] if isinstance(table.get("data"), dict) else table
+        return rows if _are_rows(rows.values()) else {"all": table}
+    if isinstance(table, list) and _are_rows(table):
+        keyed = {str(next(iter(row.values()), "")): row for row in table}
+        return keyed if len(keyed) == len(table) else {str(n): r for n, r in enumerate(table)}
+    return {"all": {"value": table}}
 
 
 def _are_rows(values: Json) -> bool:
     return all(isinstance(value, dict) for value in values)
 
 
-def _cells(versions: list[Json], place: str = "") -> list[Row]:
-    """A row's columns at the start, at the end and as expected.
+def _columns(final: Json, expected: Json, path: _Path = ()) -> Iterator[_Path]:
+    """What both states hold is taken apart, so that an effect names what differs and no more.
 
-    What both ends hold is taken apart, so that an effect names what differs and no more. What only
-    one holds, such as a refund too many, stays whole and is a single effect.
+    What only one holds, such as a refund too many, stays whole and is a single effect.
     """
-    parts = [_parts(version, place) for version in versions]
-    if not (parts[1] and parts[2]) and (place or not any(parts)):
-        return [{place or "value": version} for version in versions]
-    rows: list[Row] = [{} for _ in versions]
-    for at in dict.fromkeys(at for own in parts for at in own):
-        for row, cells in zip(rows, _cells([own.get(at) for own in parts], at), strict=True):
-            row |= {column: cell for column, cell in cells.items() if cell is not None}
-    return rows
+    ours, theirs = _parts(final), _parts(expected)
+    if path and not (ours and theirs):
+        yield path
+        return
+    for step in ours | theirs:
+        yield from _columns(ours.get(step), theirs.get(step), (*path, step))
 
 
-def _parts(value: Json, place: str) -> dict[str, Json]:
-    if isinstance(value, dict):
-        return {f"{place}.{key}" if place else key: part for key, part in value.items()}
+def _parts(value: Json) -> dict[str | int, Json]:
     if isinstance(value, list) and _are_rows(value):
-        return {f"{place}[{index}]": part for index, part in enumerate(value)}
-    return {}
+        return dict(enumerate(value))
+    return value if isinstance(value, dict) else {}
+
+
+def _read(layout: _Layout, exact: bool, state: Json) -> Tables:
+    tables = {}
+    for name, wanted in layout.items():
+        rows = _by_key(state.get(name))
+        tables[name] = [
+            {_KEY: key} | {_name(path): _cell(rows[key], path, exact) for path in paths}
+            for key, paths in wanted.items()
+            if key in rows
+        ]
+    return tables
+
+
+def _name(path: _Path) -> str:
+    return "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in path)[1:]
+
+
+def _cell(value: Json, path: _Path, exact: bool) -> Json:
+    for step in path:
+        value = _parts(value).get(step)
+    return _WHOLE_NUMBER.sub("", value) if isinstance(value, str) and not exact else value

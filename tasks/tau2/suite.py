@@ -8,7 +8,7 @@ from datetime import datetime
 from twentyfold.errors import BadInput, ErrorKind
 from twentyfold.messages import USERS_TOOL
 from twentyfold.schema import Json, digest
-from twentyfold.suite import Baseline, Call, StateComparison, SuiteIdentity, Task, Tau2Pin
+from twentyfold.suite import Baseline, Call, StateComparison, SuiteIdentity, Tables, Task, Tau2Pin
 from twentyfold.tasks.tau2 import states, trajectory
 from twentyfold.tasks.tau2.backend import Tau2Backend, Tau2Session, order
 from twentyfold.tasks.tau2.checkout import DescribedTask, Tau2Checkout
@@ -91,7 +91,11 @@ class Tau2Suite:
         if task.id not in self._expected:
             async with self.open(task) as session:
                 self._expected[task.id] = await session.expected()
-        return states.comparison(start, final, self._expected[task.id])
+        exact = "DB" in self._described[task.id].criteria.get("reward_basis", ())
+        return states.comparison(start, final, self._expected[task.id], exact=exact)
+
+    def records(self, state: Json) -> Tables:
+        return states.records(state)
 
     def checker(self, task: Task) -> None:
         return None

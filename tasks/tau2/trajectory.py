@@ -24,7 +24,7 @@ def simulation(trial: Trial) -> dict[str, Json]:
     """The evaluator executes the calls that it is given, so it gets those that really ran."""
     messages = trial.messages
     if trial.executed is not None:
-        said = [Message(role=m.role, text=m.text) for m in messages if m.role != "tool"]
+        said = [Message(role=m.role, text=m.text) for m in messages if m.role == "assistant"]
         messages = [*said, *(message for call in trial.executed for message in _ran(call))]
     return {
         "termination_reason": TERMINATIONS.get(trial.end, "agent_error"),
@@ -41,7 +41,7 @@ def _ran(call: ToolCall) -> list[Message]:
 def transcript(messages: Sequence[Message]) -> list[Json]:
     written: list[Json] = []
     caller = "assistant"
-    for message in with_actions(messages):
+    for message in with_actions(message for message in messages if not message.notice):
         if message.role == "tool":
             result = {"id": "", "content": message.text, "error": message.is_error}
             written.append({"role": "tool", "requestor": caller} | result)

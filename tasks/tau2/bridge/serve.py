@@ -42,13 +42,18 @@ class _Bridge:
         isolation.repeat_random_ids()
         self._base, self._task = self._bases[domain], Task.model_validate(task)
         self._environment = environments.started(domain, self._task, retrieval)
+        self._state, self._may_have_changed = None, self._task.initial_state is not None
 
     def prompt(self) -> str:
         policy = self._environment.get_policy()
         return str(LLMAgent(tools=[], domain_policy=policy, llm="").system_prompt)
 
     def state(self) -> Any:
-        return environments.delta(self._base, environments.records(self._environment))
+        """Like the evaluator, this takes a tool at its word that it only reads."""
+        if self._may_have_changed:
+            self._state = environments.delta(self._base, environments.records(self._environment))
+            self._may_have_changed = False
+        return self._state
 
     def expected(self) -> Any:
         """The state after the reference calls, made as the evaluator makes them."""
@@ -60,6 +65,7 @@ class _Bridge:
                 )
         # The evaluator leaves this out, but a trial's records always are in step.
         self._environment.sync_tools()
+        self._may_have_changed = True
         return self.state()
 
     def evaluate(self, domain: str, task: Any, retrieval: str, trial: Any, hashes: Any) -> Any:
@@ -88,6 +94,7 @@ class _Bridge:
         arguments = params.get("arguments") or {}
         if party in _REQUESTORS:
             call = ToolCall(name=name, arguments=arguments, requestor=_REQUESTORS[party])
+            self._may_have_changed |= self._environment._is_mutating_tool(name)
             response = self._environment.get_response(call)
             self._environment.sync_tools()  # As the orchestrator does after an error too.
             text, failed = response.content, response.error

@@ -40,3 +40,9 @@ def test_an_entry_too_many_is_one_effect():
 def test_a_row_that_was_never_made_is_one_effect():
     ((kind, key, field, expected, _),) = found({}, {}, {"A": {"seat": "1C"}})
     assert (kind, key, field, expected["seat"]) == ("missing", "A", None, "1C")
+
+
+@pytest.mark.parametrize(("exact", "count"), [(True, 1), (False, 0)])
+def test_how_a_number_is_written_counts_only_where_the_records_are_graded(exact, count):
+    states = ({"t": {"A": {"note": note}}} for note in ("", "2 GB added", "2.0 GB added"))
+    assert len(effects(comparison(*states, exact=exact))) == count

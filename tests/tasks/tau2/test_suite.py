@@ -3,6 +3,7 @@
 import asyncio
 import json
 import socket
+from functools import partial
 
 import pytest
 
@@ -21,6 +22,9 @@ from twentyfold.trial.episode import Conditions
 from twentyfold.trial.loop import ChatAgent, run_trial
 from twentyfold.trial.record import Trial
 from twentyfold.trial.replay import RecordedUser, divergence, replay
+from twentyfold.variants.faults import seeded
+from twentyfold.variants.settings import FaultSettings, Remedies
+from twentyfold.variants.variant import Variant
 
 
 def calls(name, role="assistant", times=1, **arguments):
@@ -108,6 +112,18 @@ def test_the_users_calls_change_the_state_and_count(bench):
         "ACTION flip_switch: the user never called flip_switch()",
     ]
     assert [(e.table, e.field) for e in verdict.effects] == [("user.lamp", "switched_on")]
+    assert [(s.kind, s.tool, s.inferred) for s in verdict.steps] == [
+        ("omitted", "user.flip_switch", False)
+    ]
+    assert verdict.signature == "incomplete_resolution"
+
+
+def test_an_error_is_the_signature_only_when_it_kept_a_write_from_happening(bench):
+    mistyped = calls("look_up", hire="H0")
+    assert (
+        bench.play("bikes/0", [mistyped, EXTEND, EXTEND, TOLD])[1].signature == "wrong_state_update"
+    )
+    assert bench.play("bikes/0", [calls("extend", hire="H0"), TOLD])[1].signature == "tool_usage"
 
 
 @pytest.mark.parametrize("name", ["flip_switch", "user.flip_switch", "bridge.expected"])
@@ -131,6 +147,23 @@ def test_the_evaluator_does_not_execute_a_call_that_never_ran(bench):
 def test_every_message_and_every_batch_of_results_is_a_step(bench, limit, end):
     trial, verdict = bench.play("bikes/0", [EXTEND, TOLD], step_limit=limit)
     assert (trial.end, verdict.passed) == (end, end == "user_done")
+
+
+@pytest.mark.parametrize(
+    ("kind", "passes"),
+    [("false_success", False), ("duplicate", False), ("lost_reply", True), ("late_commit", True)],
+)
+def test_under_a_fault_the_evaluator_grades_what_reached_the_backend(bench, kind, passes):
+    faulty = Variant(partial(seeded, FaultSettings(kinds=[kind], rate=1)))
+    trial, verdict = bench.play("bikes/0", [EXTEND, TOLD], variant=faulty)
+    assert (len(trial.interventions.faults), verdict.passed) == (1, passes)
+
+
+def test_verify_shows_the_rows_that_changed_before_the_user_has_the_last_word(bench):
+    checked = Variant(remedies=Remedies.model_validate(["verify"]))
+    trial, verdict = bench.play("bikes/0", [EXTEND, TOLD, says("Bye.")], variant=checked)
+    assert "changed hires" in trial.messages[-2].text and "H2" not in trial.messages[-2].text
+    assert (trial.end, verdict.passed) == ("user_done", True)
 
 
 def test_both_parties_errors_count_towards_the_limit(bench):
