@@ -11,6 +11,7 @@ from twentyfold.pricing import published
 from twentyfold.report.numbers import counted
 from twentyfold.schema import Json
 from twentyfold.tasks.thinkingbox.framework import COMPARED_COMMIT
+from twentyfold.variants.pinned import variant_labels
 
 PUBLISHED_RELEASE = "thinkingbox-bench-v1.0"
 PUBLISHED_USER_AND_JUDGE = "gpt-5.4-mini"
@@ -19,7 +20,7 @@ _OTHER_AGENTS = {
     "command": "is an external program with its own loop",
     "served": "ran elsewhere, in its own loop",
 }
-_ADDITIONS = ("instructions", "tools", "parallel_tool_calls", "extra_body")
+_ADDITIONS = ("instructions", "tools", "parallel_tool_calls", "extra_body", "faults", "remedies")
 _OWN_REQUESTS = (
     (
         ("chat", "responses"),
@@ -68,6 +69,8 @@ def _set_up_faults(pins: Pins) -> Iterator[str]:
     data = pins.data
     if len(pins.tasks) < data.task_count:
         yield f"It covers {len(pins.tasks):,} of the suite's {data.task_count:,} tasks."
+    if variants := [name for name, settings in pins.models.items() if variant_labels(settings)]:
+        yield f"It has variants, with faults or remedies: {_some(variants)}."
     if pins.sample:
         yield f"It is a short night for {_some(list(pins.sample))}, with only some of the trials."
     if data.format == "thinkingbox" and data.release is None:

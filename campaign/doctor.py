@@ -16,6 +16,7 @@ from twentyfold.sandbox.search.choice import backend
 from twentyfold.schema import Record
 from twentyfold.secrets import redact
 from twentyfold.suite import SuiteSettings, Task
+from twentyfold.variants.settings import APPROVER
 
 _WAYS_OUT = {
     "fastmcp.server.tasks": "These servers need fastmcp 3: pip install 'fastmcp>=3,<4' for "
@@ -51,6 +52,7 @@ async def examine(plan: Plan) -> AsyncIterator[Diagnosis]:
         **{f"models.{name}": (agent, "agent") for name, agent in plan.agents.items()},
         "user": (plan.user, "user"),
         "judge": (plan.judge, "judge"),
+        **{f"models.{n}{APPROVER}": (model, "approver") for n, model in plan.approvers.items()},
     }
     probes = {
         place: asyncio.create_task(probe(settings, role, place, samples))

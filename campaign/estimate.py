@@ -144,6 +144,7 @@ def _for_model(context: RunContext, model: str, samples: Sequence[_Sample]) -> M
     asked: set[Role] = set() if plan.is_scripted(model) else {"agent"}
     asked |= {"user"} if plan.user else set()
     asked |= {"judge"} if plan.judge else set()
+    asked |= {"approver"} if model in plan.approvers else set()
     finished, basis = _finished(context, model), _FROM_SIZES
     if _is_enough(finished, len(plan.suite.tasks)):
         basis, asked = f"{sum(map(len, finished)):,} finished trials", asked & {"judge"}
@@ -208,6 +209,8 @@ def _requests(sample: _Sample, habits: _Habits) -> Iterator[Request]:
     for new in [sample.first - cached, *(size + output for size in added)]:
         yield Request(role="agent", usage=Usage(input=new, cache_read=cached, output=output))
         cached += new
+    asking = Request(role="approver", usage=Usage(input=cached // 2, output=_USER_TOKENS))
+    yield from [asking] * -(-len(task.reference) // 2)  # About half of the calls write.
     brief = _size(task.user_context) + 500
     yield from [Request(role="user", usage=Usage(input=brief, output=_USER_TOKENS))] * turns
     yield from [Request(role="judge", usage=Usage(input=500, output=10))] * len(task.rubrics)

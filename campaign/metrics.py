@@ -17,6 +17,7 @@ from twentyfold.campaign.canonical import (
     is_state_only,
     not_canonical_because,
 )
+from twentyfold.campaign.experiment.figures import experiment_figures
 from twentyfold.campaign.reply_notes import reply_warnings
 from twentyfold.metrics import SHORT_NIGHT, Metrics, ModelMetrics
 from twentyfold.pins import Pins
@@ -27,6 +28,7 @@ from twentyfold.stats.outcomes import TaskOutcomes, by_domain, curve_of, summari
 from twentyfold.stats.rates import pass_at_1
 from twentyfold.store.files import read_json, replacing, write_json
 from twentyfold.store.results import ModelFiles, Results
+from twentyfold.variants.pinned import variant_labels
 from twentyfold.verdict import Signature, WeakGrader
 
 _PLOT_TEMPLATE = "by_model.json"
@@ -61,6 +63,7 @@ def write_metrics(results: Results) -> Metrics:
         # Stopping early gives a task that seldom fails the weight of one that always does.
         mean_signature_shares={} if pins.stop_on_failure else _mean_shares(models.values()),
         models=models,
+        experiment=experiment_figures(results, pins),
     )
     costs = [(name, *(getattr(m, key) for key in _COST_COLUMNS)) for name, m in models.items()]
     plots = results.plots_path
@@ -176,7 +179,7 @@ def _labels(pins: Pins, name: str, cost: Totals, *, complete: bool) -> list[str]
         SHORT_NIGHT: name in pins.sample,
         "incomplete": not complete,
     }
-    return [label for label, holds in applies.items() if holds]
+    return [label for label, holds in applies.items() if holds] + variant_labels(settings)
 
 
 def _answered_by(files: ModelFiles) -> list[str]:

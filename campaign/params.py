@@ -11,6 +11,8 @@ from twentyfold.campaign.agents.command_settings import CommandSettings
 from twentyfold.campaign.agents.function_settings import FunctionSettings
 from twentyfold.campaign.agents.service_settings import ServiceSettings
 from twentyfold.campaign.draws import current_draw
+from twentyfold.campaign.experiment.expand import with_variants
+from twentyfold.campaign.experiment.settings import ExperimentSettings
 from twentyfold.campaign.gating.settings import RequireSettings
 from twentyfold.campaign.nightly.settings import NightlySettings
 from twentyfold.errors import BadInput
@@ -29,7 +31,7 @@ _FOLDERS_IN_USE = {"report", "plots", "keys", "pins.json", "rates.json", "metric
 
 
 class ScriptedAgent(AgentOptions):
-    scripted: Literal["reference", "careless", "idle"]
+    scripted: Literal["reference", "careless", "idle", "careful", "hasty"]
 
     def shaping(self) -> dict[str, Json]:
         return {"scripted": self.scripted}
@@ -104,6 +106,8 @@ class Params(Settings):
     stop_on_failure: bool = False
     ending: Ending = "agent"
     require: RequireSettings | None = None
+    experiment: ExperimentSettings | None = None
+    """`load_params` adds its variants to `models`."""
     prompts: PromptFiles = Field(default_factory=PromptFiles)
     pins: ExpectedPins = Field(default_factory=ExpectedPins)
     pricing: PricingSettings = Field(default_factory=PricingSettings)
@@ -156,4 +160,6 @@ def written_params(workspace: Path) -> Params:
     if params.dask_scheduler and not params.journal_url_env:
         problem = "workers share no disk, so they need a PostgreSQL journal. Set journal_url_env."
         raise document.error(["dask_scheduler"], problem)
-    return params
+    others = {"user": params.user, "judge": params.judge}
+    models = with_variants(document, params.models, params.experiment, others)
+    return params.model_copy(update={"models": models})

@@ -2,6 +2,8 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
+from itertools import chain, cycle
 
 from twentyfold.campaign.agents.settings import OwnAgentSettings
 from twentyfold.campaign.params import ScriptedAgent
@@ -17,17 +19,29 @@ from twentyfold.trial.episode import Conditions, Episode, User
 from twentyfold.trial.loop import Agent, ChatAgent
 from twentyfold.trial.rehearsal import rehearse
 from twentyfold.trial.task_run import Agents
+from twentyfold.variants.approve import Approver, ModelApprover, ScriptedApprover, UserApprover
+from twentyfold.variants.faults import seeded
+from twentyfold.variants.scripts import recovering_agent
+from twentyfold.variants.settings import APPROVER, Remedies
+from twentyfold.variants.variant import Variant
 
 
-def conditions_for(plan: Plan, model: str | None, user: User) -> Conditions:
+def conditions_for(
+    plan: Plan, model: str | None, user: User, approver: Approver | None = None
+) -> Conditions:
     settings = plan.agents[model] if model else None
     tools = getattr(settings, "tools", None)
+    variant = None
+    if settings and settings.is_variant:
+        faults = partial(seeded, settings.faults) if settings.faults else None
+        variant = Variant(faults, settings.remedies or Remedies(), approver)
     return Conditions(
         user=user,
         step_limit=plan.params.step_limit,
         instructions=getattr(settings, "instructions", None),
         tools=None if tools is None else tuple(tools),
         rules=plan.rules,
+        variant=variant,
     )
 
 
@@ -56,6 +70,19 @@ class Participants:
         chat = self.chat(plan.user, "user", "user")
         return plan.protocol.user(chat)
 
+    def approver(self, model: str | None) -> Approver | None:
+        """Its requests have a role of their own, so that they count towards the agent's cost."""
+        plan = self._plan
+        remedies = plan.agents[model].remedies if model else None
+        if not (model and remedies and remedies.approve):
+            return None
+        if model not in plan.approvers:
+            return ScriptedApprover()
+        chat = self.chat(plan.approvers[model], "approver", f"models.{model}{APPROVER}")
+        if remedies.approve.by == "user":
+            return UserApprover(plan.protocol.user(chat).answer)
+        return ModelApprover(chat)
+
     def judge(self, memory: JudgeMemory) -> RubricJudge | None:
         plan = self._plan
         if plan.judge is None:
@@ -81,6 +108,10 @@ class Participants:
     async def _scripted(
         self, script: scripts.Script, task: Task, baseline: Baseline
     ) -> Callable[[int], Agent]:
+        if script in ("careful", "hasty"):
+            suite, careful = self._plan.suite, script == "careful"
+            agent = await recovering_agent(suite, task, baseline, careful=careful)
+            return lambda repeat: agent
         steps = await rehearse(self._plan.suite, task, baseline) if script == "careless" else []
 
         def lines(repeat: int) -> list[Message]:
@@ -88,7 +119,11 @@ class Participants:
                 return scripts.careless(task, steps, baseline.tools, repeat)
             return scripts.reference(task) if script == "reference" else scripts.idle()
 
-        return lambda repeat: ChatAgent(ScriptedChat(lines(repeat)))
+        def agent_for(repeat: int) -> Agent:
+            said = lines(repeat)  # After `verify`, it only says goodbye again.
+            return ChatAgent(ScriptedChat(chain(said, cycle(said[-1:]))))
+
+        return agent_for
 
 
 @dataclass(frozen=True)

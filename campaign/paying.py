@@ -11,7 +11,7 @@ from twentyfold.campaign.plan import Plan
 from twentyfold.llm.client import endpoint_name
 from twentyfold.llm.patience import PatientChat
 from twentyfold.llm.settings import ModelSettings
-from twentyfold.messages import Chat, Role
+from twentyfold.messages import AGENTS_COST, Chat, Role
 from twentyfold.store.budget_guard import SYNC_SECONDS, BudgetedChat, BudgetGuard
 from twentyfold.store.budget_rules import Reservation
 from twentyfold.store.journal import Journal, nano
@@ -19,6 +19,7 @@ from twentyfold.store.spending import Spending
 from twentyfold.store.writer import JournalWriter
 from twentyfold.trial.log import LoggedChat, current_log
 from twentyfold.trial.shard import playing
+from twentyfold.variants.settings import APPROVER
 
 _JUDGE_PROMPT_TOKENS = 1000
 
@@ -49,7 +50,8 @@ class Paying:
 
     def _paid(self, chat: Chat, settings: ModelSettings, role: Role, place: str) -> Chat:
         if place not in self._chats:
-            meter = self.plan.rates.meter(place.removeprefix("models.") if role == "agent" else "")
+            model = place.removeprefix("models.").removesuffix(APPROVER)
+            meter = self.plan.rates.meter(model if role in AGENTS_COST else "")
             limit, endpoint = settings.max_output_tokens, endpoint_name(settings)
             self._budgeted[place] = BudgetedChat(chat, self.guard, meter, role, limit, self._terms)
             patient = self._patient[place] = PatientChat(

@@ -1,5 +1,6 @@
 """A campaign as params.yaml describes it: its suite, prompts, rates, and the key of every trial."""
 
+from collections.abc import Collection
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
@@ -21,6 +22,9 @@ from twentyfold.suite import Suite, Task
 from twentyfold.trial.dispatch import owed
 from twentyfold.trial.episode import RULES_VERSION
 from twentyfold.trial.rules import Rules
+from twentyfold.variants.narrow import required_by
+from twentyfold.variants.pinned import comparisons
+from twentyfold.variants.settings import APPROVER
 
 
 def _resolved(agent: AgentSettings, root: Path, protocol: OwnProtocol) -> AgentSettings:
@@ -39,7 +43,34 @@ class Plan:
         self.agents = {
             name: _resolved(agent, root, protocol) for name, agent in params.models.items()
         }
+        approvers = {name: self._approver(agent) for name, agent in self.agents.items()}
+        self.approvers = {name: approver for name, approver in approvers.items() if approver}
+        """For each agent with `approve`, the model that approves, unless a script does."""
         self._work: dict[str, list[tuple[Task, TrialKey]]] = {}
+
+    def _approver(self, agent: AgentSettings) -> ModelSettings | None:
+        if not (agent.remedies and agent.remedies.approve):
+            return None
+        by = agent.remedies.approve.by
+        if isinstance(by, dict):
+            return ModelSettings.model_validate(by).for_role("approver")
+        named = {**self.params.models, "user": self.user, "judge": self.judge}.get(by)
+        return named.for_role("approver") if isinstance(named, ModelSettings) else None
+
+    def shaping(self, model: str) -> dict[str, Json]:
+        """All of an agent's settings that shape its trials."""
+        agent = self.agents[model]
+        remedies = agent.remedies.shaping() if agent.remedies else {}
+        if agent.remedies and (approve := agent.remedies.approve):
+            by = "user" if approve.by == "user" else self.approvers[model].shaping()
+            remedies["approve"]["by"] = by
+        varied = {"faults": agent.faults and agent.faults.shaping(), "remedies": remedies}
+        return agent.shaping() | {key: value for key, value in varied.items() if value}
+
+    @cached_property
+    def in_experiment(self) -> Collection[str]:
+        """The variants, and the models that they are compared with."""
+        return comparisons({model: self.shaping(model) for model in self.agents})
 
     @cached_property
     def suite(self) -> Suite:
@@ -70,6 +101,7 @@ class Plan:
             agents={name: priced(agent, f"models.{name}") for name, agent in self.agents.items()},
             user=priced(self.user, "user") if self.user else None,
             judge=priced(self.judge, "judge") if self.judge else None,
+            approvers={n: priced(a, f"models.{n}{APPROVER}") for n, a in self.approvers.items()},
         )
 
     @cached_property
@@ -96,7 +128,7 @@ class Plan:
             campaign = self.params.campaign
             user = self.user and [self.user.shaping(), self.user_prompt]
             rules = [RULES_VERSION, self.params.step_limit, *self.rules.shaping()]
-            shared = digest([campaign, model, self.agents[model].shaping(), user, rules])
+            shared = digest([campaign, model, self.shaping(model), user, rules])
             self._work[model] = [
                 (task, TrialKey(campaign, model, digest([shared, *self._of(task, model)]), task.id))
                 for task in self.suite.tasks
@@ -105,7 +137,9 @@ class Plan:
 
     def _of(self, task: Task, model: str) -> list[Json]:
         script = [[c.tool, c.arguments] for c in task.reference], task.reference_reply
-        return [task.id, task.fingerprint, *(script if self.is_scripted(model) else ())]
+        remedies = self.agents[model].remedies
+        needed = [required_by(task)] if remedies and remedies.is_upper_bound else []
+        return [task.id, task.fingerprint, *(script if self.is_scripted(model) else ()), *needed]
 
     def trials_hash(self, model: str) -> str:
         """Changes whenever the set of trials that a model must have does."""

@@ -18,9 +18,10 @@ from twentyfold.suite import Baseline, Task
 from twentyfold.trial.episode import record_failure
 from twentyfold.trial.loop import Agent, run_trial
 from twentyfold.trial.record import Trial
+from twentyfold.variants.pinned import variant_labels
 from twentyfold.verdict import Effect, Verdict
 
-_SCRIPTS = ("reference", "careless", "idle")
+_SCRIPTS = ("reference", "careless", "idle", "careful", "hasty")
 
 
 @dataclass(frozen=True, repr=False)
@@ -80,7 +81,7 @@ async def play_repeats(
             raise BadInput(
                 f"{task_name!r} matches {len(others) + 1} tasks. Name one, such as {task.id}."
             )
-        conditions = conditions_for(plan, model, participants.user())
+        conditions = conditions_for(plan, model, participants.user(), participants.approver(model))
         grader = SuiteGrader(plan.suite, participants.judge(InMemoryJudgements()))
         await plan.suite.validate()
         try:
@@ -125,6 +126,8 @@ def chosen_model(params: Params, model: str | None, place: str) -> str:
 def _plan_for(root: Path, params: Params, task_name: str, model: str | None) -> Plan:
     models = {name: ScriptedAgent.model_validate({"scripted": name}) for name in _SCRIPTS}
     wanted = {name: agent for name, agent in params.models.items() if name == model}
+    if any(agent.is_variant for agent in wanted.values()):
+        wanted = params.models  # Any of them may be its approver.
     suite = params.suite.model_copy(update={"tasks": [task_name]})
     return Plan(root, params.model_copy(update={"suite": suite, "models": models | wanted}))
 
@@ -142,4 +145,5 @@ def _labels(plan: Plan, model: str | None) -> list[str]:
         "scripted user": plan.user is None,
         "state-only": plan.judge is None,
     }
-    return [label for label, holds in labels.items() if holds]
+    varied = variant_labels(plan.shaping(model)) if model else []
+    return [label for label, holds in labels.items() if holds] + varied

@@ -17,6 +17,10 @@ def check(
         str | None,
         typer.Option(metavar="PATH", help="A suite's folder or `builtin`, in place of suite.path."),
     ] = None,
+    faults: Annotated[
+        bool | None,
+        typer.Option(help="Show which faults are fair. By default, those that params.yaml uses."),
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Audit the suite's tasks and graders, without a model."""
@@ -27,7 +31,8 @@ def check(
     from twentyfold.report.document import print_document
 
     workspace = Path.cwd()
-    report = flow.check(flow.settings_to_check(workspace, suite, task or []), workspace, _progress)
+    settings = flow.settings_to_check(workspace, suite, task or [])
+    report = flow.check(settings, workspace, _progress, flow.faults_to_check(workspace, faults))
     if as_json:
         print_json(report)
     else:

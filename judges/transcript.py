@@ -45,6 +45,6 @@ def _as_lines(messages: Sequence[Message]) -> str:
             lines.append({"result": message.text[:_LONGEST_RESULT] + cut})
         elif message.text:
             speaker = "agent" if message.role == "assistant" else message.role
-            lines.append({"notice" if message.direct else speaker: message.text})
+            lines.append({"notice" if message.direct or message.notice else speaker: message.text})
         lines += [{"call": call.name, "arguments": call.arguments} for call in message.calls]
     return "\n".join(json.dumps(line, ensure_ascii=False) for line in lines)

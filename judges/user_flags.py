@@ -65,7 +65,9 @@ def user_flags(task: Task, trial: Trial) -> list[UserFlag] | None:
     turns = [
         (position, message.text[:_LONGEST_READ])
         for position, message in enumerate(trial.messages)
-        if message.role == "user" and message.text.strip() not in ("", task.opening.strip())
+        if message.role == "user"
+        and not message.notice
+        and message.text.strip() not in ("", task.opening.strip())
     ]
     if not turns and trial.end != "user_done":
         return None
@@ -159,6 +161,7 @@ def _directions(context: str) -> set[str]:
 def _left_early(trial: Trial) -> Iterator[UserFlag]:
     """The user left with the agent's question open, or in the same breath as its go-ahead."""
     spoken = [(n, m) for n, m in enumerate(trial.messages) if m.role != "tool" and m.text.strip()]
+    spoken = [(n, message) for n, message in spoken if not message.notice]
     asked = next(((n, m) for n, m in reversed(spoken) if m.role == "assistant"), None)
     if trial.end != "user_done" or asked is None:
         return

@@ -71,6 +71,8 @@ class RateCard(Record):
     agents: dict[str, Price]
     user: Price | None = None
     judge: Price | None = None
+    approvers: dict[str, Price] = when_used({})
+    """By the agent whose calls they approve."""
 
     def prices(self, model_name: str) -> dict[Role, Price]:
         """The price of each role that has a model in this agent's trials."""
@@ -78,11 +80,13 @@ class RateCard(Record):
             "agent": self.agents.get(model_name),
             "user": self.user,
             "judge": self.judge,
+            "approver": self.approvers.get(model_name),
         }
         return {role: price for role, price in roles.items() if price}
 
     def all_prices(self) -> list[Price]:
-        return [price for price in (*self.agents.values(), self.user, self.judge) if price]
+        every = *self.agents.values(), self.user, self.judge, *self.approvers.values()
+        return [price for price in every if price]
 
     def pricer(self, model_name: str) -> Pricer:
         prices = self.prices(model_name)
@@ -108,6 +112,7 @@ def build_card(
     agents: Mapping[str, Priced],
     user: Priced | None,
     judge: Priced | None,
+    approvers: Mapping[str, Priced] | None = None,
 ) -> RateCard:
     snapshot = load_snapshot(snapshot_path(settings, workspace))
     return RateCard(
@@ -116,6 +121,7 @@ def build_card(
         agents={name: _price(agents[name], snapshot) for name in sorted(agents)},
         user=_price(user, snapshot) if user else None,
         judge=_price(judge, snapshot) if judge else None,
+        approvers={name: _price(own, snapshot) for name, own in sorted((approvers or {}).items())},
     )
 
 

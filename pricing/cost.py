@@ -77,7 +77,7 @@ def totals(lines: Iterable[CostLine]) -> Totals:
         if "agent" in line.usd:
             agent_seen = True
             if not line.replaced:
-                agent.append(line.usd["agent"])
+                agent.append(line.agent_usd)
         bill += line.usd.values()
         payable += (line.usd | line.payable).values()
         prefix = "in a replaced attempt, " if line.replaced else ""

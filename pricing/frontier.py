@@ -5,6 +5,7 @@ from decimal import Decimal
 from typing import TypeAlias, TypeVar
 
 from twentyfold.metrics import SHORT_NIGHT, ModelMetrics
+from twentyfold.variants.pinned import FAULTS, UPPER_BOUND
 
 Money = TypeVar("Money", Decimal, float)
 Number: TypeAlias = Decimal | float
@@ -37,7 +38,11 @@ def frontier(points: Points) -> list[str]:
 
 
 def contenders(models: Mapping[str, ModelMetrics]) -> list[str]:
-    """The models that may share a frontier: complete ones, and scripted only if all are."""
+    """The models that may share a frontier: complete ones, and scripted only if all are.
+
+    One that met faults had harder tasks, and an upper bound cannot be bought.
+    """
+    models = {n: m for n, m in models.items() if not {FAULTS, UPPER_BOUND} & set(m.labels)}
     real = [n for n, m in models.items() if not {"scripted", "estimated cost"} & set(m.labels)]
     whole = {n for n, m in models.items() if m.complete and SHORT_NIGHT not in m.labels}
     return [name for name in real or models if name in whole]

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from decimal import Decimal
 from typing import Protocol
 
-from twentyfold.messages import Request, Role
+from twentyfold.messages import AGENTS_COST, Request, Role
 from twentyfold.schema import Record, when_used
 
 
@@ -36,6 +36,13 @@ class CostLine(Record):
     """For each role whose service tier or discount makes it differ from `usd`."""
     allocated: bool = when_used(False)
     """A role is priced by the hour."""
+
+    @property
+    def agent_usd(self) -> Decimal | None:
+        """With what its remedies spent. None if that is unknown, or the agent made no request."""
+        own = [usd for role, usd in self.usd.items() if role in AGENTS_COST]
+        known = "agent" in self.usd and None not in own
+        return sum(filter(None, own), Decimal(0)) if known else None
 
 
 class Meter(Protocol):

@@ -1,6 +1,7 @@
 """The shape of results/metrics.json. Rates run from 0 to 1, and null means undefined or unknown."""
 
 from twentyfold.schema import Record, when_used
+from twentyfold.variants.figures import VariantFigures
 
 SHORT_NIGHT = "short night"
 """The label of a model that ran only some trials of the tasks that can show a drop."""
@@ -82,6 +83,8 @@ class Metrics(Record):
     mean_signature_shares: dict[str, float] = {}
     """Each signature's share of a model's failures, as the unweighted mean over models."""
     models: dict[str, ModelMetrics]
+    experiment: dict[str, VariantFigures] = when_used({})
+    """Each variant, and each model that one is compared with."""
 
     @property
     def differences_to_show(self) -> list[str]:

@@ -7,6 +7,7 @@ from pydantic import Field
 from twentyfold.errors import ErrorKind
 from twentyfold.messages import Request
 from twentyfold.schema import Json, Record, when_used
+from twentyfold.variants.record import Observed
 
 Signature: TypeAlias = Literal[
     "tool_usage", "no_state_change", "incomplete_resolution", "wrong_state_update"
@@ -87,6 +88,8 @@ class Verdict(Record):
     """For a failed trial, what is behind its effects. The first release did not record this."""
     user_flags: list[UserFlag] | None = when_used(None)
     """None when the user was not checked: it never had a turn, or its brief is unknown."""
+    experiment: Observed | None = when_used(None)
+    """Only for a variant, and for the model that it is compared with."""
 
     @property
     def failed_rules(self) -> list[BrokenRule]:

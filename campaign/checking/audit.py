@@ -16,6 +16,7 @@ from twentyfold.errors import ErrorKind
 from twentyfold.judges.audit.findings import CheckReport, TaskAudit
 from twentyfold.secrets import load_dotenv
 from twentyfold.suite import SuiteSettings
+from twentyfold.variants.record import FAULT_KINDS, FaultKind
 
 _TASKS_PER_WORKER = 8  # Fewer do not repay the start of a process.
 
@@ -30,8 +31,19 @@ def settings_to_check(workspace: Path, suite: str | None, tasks: Sequence[str]) 
     return settings.model_copy(update={"tasks": list(tasks)}) if tasks else settings
 
 
+def faults_to_check(workspace: Path, every: bool | None) -> list[FaultKind]:
+    """Unless all or none are asked for, the kinds that params.yaml uses."""
+    if every is not None or not (workspace / "params.yaml").exists():
+        return list(FAULT_KINDS) if every else []
+    agents = load_params(workspace).models.values()
+    return [k for k in FAULT_KINDS if any(a.faults and k in a.faults.kinds for a in agents)]
+
+
 def check(
-    settings: SuiteSettings, workspace: Path, progress: Callable[[int, int], None]
+    settings: SuiteSettings,
+    workspace: Path,
+    progress: Callable[[int, int], None],
+    faults: Sequence[FaultKind] = (),
 ) -> CheckReport:
     """`progress` is told how many tasks are done, and of how many."""
     load_dotenv(workspace)
@@ -57,7 +69,7 @@ def check(
     def work(worker: WorkerPool[TaskAudit], own: deque[str]) -> None:
         try:
             while task := take(own):
-                audit = _audit(worker, AuditJob(suite=settings, task=task))
+                audit = _audit(worker, AuditJob(suite=settings, task=task, faults=list(faults)))
                 with lock:
                     audits[task] = audit
                     progress(len(audits), len(ids))

@@ -4,15 +4,20 @@ from pathlib import Path
 
 from twentyfold.campaign.pool import answer_jobs
 from twentyfold.campaign.suites import load_suite
+from twentyfold.errors import TrialError
 from twentyfold.judges.audit.auditor import Auditor
 from twentyfold.judges.audit.findings import TaskAudit
+from twentyfold.judges.faults.report import fairness_of
 from twentyfold.schema import Record
+from twentyfold.secrets import redact
 from twentyfold.suite import Suite, SuiteSettings
+from twentyfold.variants.record import FaultKind
 
 
 class AuditJob(Record):
     suite: SuiteSettings
     task: str
+    faults: list[FaultKind] = []
 
 
 class AuditWorker:
@@ -22,7 +27,15 @@ class AuditWorker:
         if self._suite is None:
             self._suite = load_suite(job.suite, Path.cwd())
             self._auditor = Auditor(self._suite)
-        return await self._auditor.audit(next(t for t in self._suite.tasks if t.id == job.task))
+        task = next(task for task in self._suite.tasks if task.id == job.task)
+        audit = await self._auditor.audit(task)
+        broken = audit.error or any(found.kind == "reference_fails" for found in audit.findings)
+        if job.faults and not broken:
+            try:
+                audit.faults = await fairness_of(self._suite, task, job.faults)
+            except TrialError as error:
+                audit.error = error.kind, redact(error.message)
+        return audit
 
     async def aclose(self) -> None:
         if self._suite:

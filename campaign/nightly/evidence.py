@@ -135,7 +135,7 @@ def _of_model(files: ModelFiles, tasks: Mapping[str, TaskOutcomes]) -> ModelEvid
     costs: dict[str, list[float | None]] = defaultdict(list)
     for cost in files.costs():
         if not cost.replaced and tasks[cost.task].trials.get(cost.repeat) is not None:
-            usd = cost.usd.get("agent")
+            usd = cost.agent_usd
             costs[cost.task].append(None if usd is None else float(usd))
     troubled = [
         line.replaced

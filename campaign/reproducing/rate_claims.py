@@ -132,4 +132,5 @@ def _unlike(
 
 
 def _prices(card: Json) -> list[Json]:
-    return [p for p in (*card["agents"].values(), card.get("user"), card.get("judge")) if p]
+    others = card.get("user"), card.get("judge"), *card.get("approvers", {}).values()
+    return [price for price in (*card["agents"].values(), *others) if price]

@@ -6,6 +6,7 @@ import zlib
 from importlib import resources
 from pathlib import Path
 
+from twentyfold.campaign.experiment.pipeline import listing
 from twentyfold.campaign.publishing.published import Checkout, checked_out
 from twentyfold.campaign.reproducing.record import Divergence, Reproduction
 from twentyfold.report.stamps import STAMP
@@ -48,7 +49,7 @@ def note_other_files(result: Checkout, again: Results, report: Reproduction) -> 
         if not name.startswith("keys/pinned/") and Path(name).name != ".gitignore"
     )
     template = resources.files("twentyfold.campaign").joinpath("templates", "dvc.yaml")
-    pipeline = _content(result.folder / "dvc.yaml") or b""
+    pipeline = listing(_content(result.folder / "dvc.yaml") or b"", None)
     if report.framework_is_pinned and pipeline.split() != template.read_bytes().split():
         others.append("dvc.yaml")
     if others:

@@ -15,6 +15,7 @@ from twentyfold.errors import JournalError
 from twentyfold.report.text import printable
 from twentyfold.store.journal import Journal, Tally
 from twentyfold.store.spending import Spending
+from twentyfold.variants.settings import APPROVER
 
 _PLAIN_SECONDS = 10
 
@@ -34,6 +35,7 @@ class TrialProgress:
         self._after = journal.last_attempt()
         self._began = time.monotonic()
         self._places = [*(f"models.{model}" for model in owed), "user", "judge"]
+        self._places += [f"models.{model}{APPROVER}" for model in plan.approvers]
         with journal.database.writing() as connection:
             for place in self._places:
                 journal.put_note(connection, news_note(plan.params.campaign, place), "")

@@ -20,6 +20,7 @@ from twentyfold.campaign.scheduling.suite_watch import SuiteWatch
 from twentyfold.campaign.workspace import Workspace
 from twentyfold.errors import CheckFailed, TrialError
 from twentyfold.llm.settings import ModelSettings
+from twentyfold.messages import Role
 from twentyfold.secrets import redact
 from twentyfold.store.budget_rules import Costs
 from twentyfold.store.journal import Journal
@@ -104,14 +105,17 @@ def _queue(paid: Paying, job: Job, journal: Journal, model: str) -> ModelQueue:
     plan, participants = paid.plan, paid.participants
     params, scripted = plan.params, plan.is_scripted(model)
     finished, mean = journal.mean_cost(params.campaign, model)
+    other_payer: Role | None = (
+        "approver" if model in plan.approvers else "user" if plan.user else None
+    )
     contestant = Contestant(
         name=model,
         agents=participants.agents(model),
-        conditions=conditions_for(plan, model, participants.user()),
+        conditions=conditions_for(plan, model, participants.user(), participants.approver(model)),
         meter=plan.rates.meter(model),
         judge=KeptVerdicts(plan, model, journal, paid.writer, participants.judge, job.grading),
-        paid=not scripted or bool(plan.user or plan.judge),
-        payer="agent" if not scripted else "user" if plan.user else None,
+        paid=not scripted or bool(plan.user or plan.judge) or model in plan.approvers,
+        payer="agent" if not scripted else other_payer,
         continues=scripted or isinstance(plan.agents[model], ModelSettings),
     )
     known = Costs() if params.stop_on_failure else Costs(finished, finished * mean, mean)

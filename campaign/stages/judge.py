@@ -14,6 +14,7 @@ from twentyfold.campaign.plan import Plan
 from twentyfold.campaign.stages.pin import grading_hash
 from twentyfold.costs import UsageLine
 from twentyfold.errors import BadInput, TrialError
+from twentyfold.judges.faults.observe import ObservingGrader
 from twentyfold.pins import Pins
 from twentyfold.secrets import redact
 from twentyfold.store.files import line, read_json, replacing
@@ -73,6 +74,8 @@ def unjudged(files: ModelFiles) -> list[ErrorLine]:
 async def judge_files(
     plan: Plan, files: ModelFiles, grader: Grader, used: Callable[[str, int], list[Judgement]]
 ) -> None:
+    if files.folder.name in plan.in_experiment:
+        grader = ObservingGrader(plan.suite, grader)
     paths = files.verdicts_path, files.errors_path, files.judgements_path, files.usage_path
     with ExitStack() as stack:
         verdicts, errors, judgements, usage = (stack.enter_context(replacing(p)) for p in paths)
@@ -92,6 +95,7 @@ async def _graded(
 ) -> AsyncIterator[tuple[TaskTrials, list[Ruling]]]:
     """In order, with a few tasks under way so that a judge's latency is not waited out singly."""
     tasks = {task.id: task for task in plan.suite.tasks}
+    waits = plan.judge or isinstance(grader, ObservingGrader)  # For a judge, or for tool servers.
     under_way: deque[tuple[TaskTrials, asyncio.Future[list[Ruling]]]] = deque()
     try:
         for stored in files.trials():
@@ -101,7 +105,7 @@ async def _graded(
                 )
             grade = partial(_grade, grader, tasks[stored.task], stored)
             under_way.append((stored, asyncio.gather(*map(grade, stored.trials))))
-            if len(under_way) >= (_TASKS_AT_ONCE if plan.judge else 1):
+            if len(under_way) >= (_TASKS_AT_ONCE if waits else 1):
                 oldest, rulings = under_way.popleft()
                 yield oldest, await rulings
         for oldest, rulings in under_way:

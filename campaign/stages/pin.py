@@ -4,6 +4,8 @@ import shutil
 
 from twentyfold.campaign.context import RunContext
 from twentyfold.campaign.dvc_params import check_with_dvc
+from twentyfold.campaign.experiment.pipeline import list_models
+from twentyfold.campaign.experiment.tools import check_named_tools
 from twentyfold.campaign.journal_sync import sync_journal
 from twentyfold.campaign.participants import Participants
 from twentyfold.campaign.pins import listed, take_pins, verify_expected
@@ -46,7 +48,7 @@ def stage_hashes(plan: Plan, pins: Pins, model: str) -> dict[str, str]:
     """What results/keys/pinned holds for each of a model's stages."""
     return {
         "trials": plan.trials_hash(model),
-        "judge": grading_hash(pins),
+        "judge": grading_hash(pins) + "+experiment" * (model in plan.in_experiment),
         "price": digest([pins.rates, pins.framework.source_hash]),
     }
 
@@ -86,7 +88,9 @@ def _check_access(context: RunContext, pins: Pins, models: list[str]) -> None:
         participants.endpoints.chat(plan.judge, "judge", "judge")
     for model in models:
         participants.agents(model)
+        participants.approver(model)
     context.wait_for(_check_tool_lists(plan, models))
+    context.wait_for(check_named_tools(plan, models))
     if pins.data.search and not all(map(plan.is_scripted, models)):
         context.wait_for(_check_search(plan))
 
@@ -150,5 +154,6 @@ def _write(context: RunContext, pins: Pins) -> None:
         for stage, hash in stage_hashes(plan, pins, model).items():
             keys.write(results, stage, model, hash, owes=owes[stage])
     keys.prune(results, plan.agents)
+    list_models(context.workspace.root, plan.params)
     write_json(results.rates_path, plan.rates)
     write_json(results.pins_path, pins)

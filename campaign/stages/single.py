@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from twentyfold.campaign.experiment.pipeline import list_models
 from twentyfold.campaign.params import load_params
 from twentyfold.campaign.workspace import Workspace
 from twentyfold.errors import BadInput, Stopped
@@ -16,6 +17,8 @@ def run_stage(root: Path, name: str, model: str) -> None:
             f"there is no stage {name} {model}. Use pin, report, "
             f"or one of {', '.join(_FOR_A_MODEL)} with a model of params.yaml."
         )
+    if name == "pin" and list_models(root, params):  # DVC has read the file already.
+        raise Stopped("dvc.yaml was updated for the `experiment` in params.yaml. Run again.")
     if name in ("price", "report"):
         from twentyfold.campaign.stages import summary
 

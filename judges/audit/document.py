@@ -3,6 +3,7 @@
 from collections import Counter
 
 from twentyfold.judges.audit.findings import CheckReport, TaskFinding
+from twentyfold.judges.faults.report import fault_sections
 from twentyfold.judges.values import as_text
 from twentyfold.report.document import Block, Document, Notice, Section, Text
 
@@ -22,6 +23,7 @@ def as_document(report: CheckReport) -> Document:
     sections += [
         Section("Declared as intended", intended),
         Section("No reference calls to check", [Text(task) for task in report.without_reference]),
+        *fault_sections(report.faults),
         Section("Not checked", unchecked),
         Section("Result", _result(report)),
     ]

@@ -3,7 +3,8 @@
 from typing import Literal, TypeAlias
 
 from twentyfold.errors import ErrorKind
-from twentyfold.schema import Json, Record
+from twentyfold.judges.faults.report import KindFairness
+from twentyfold.schema import Json, Record, when_used
 
 Kind: TypeAlias = Literal[
     "reference_fails",
@@ -38,6 +39,7 @@ class TaskAudit(Record):
     has_reference: bool = True
     error: tuple[ErrorKind, str] | None = None
     """The operational error that cut the audit short."""
+    faults: list[KindFairness] = []
 
 
 class Unchecked(Record):
@@ -56,6 +58,8 @@ class CheckReport(Record):
     without_reference: list[str]
     """Tasks that fail when idle and list no reference calls, so nothing more could be tried."""
     errors: list[Unchecked]
+    faults: list[KindFairness] = when_used([])
+    """An unfair fault is no flaw of its task, so it does not fail the check."""
 
     @classmethod
     def of(cls, audits: list[TaskAudit]) -> "CheckReport":
@@ -66,6 +70,7 @@ class CheckReport(Record):
             findings=[finding for finding in found if finding.intended is None],
             intended=[finding for finding in found if finding.intended is not None],
             without_reference=[audit.task for audit in audits if not audit.has_reference],
+            faults=[entry for audit in audits for entry in audit.faults],
             errors=[
                 Unchecked(task=audit.task, kind=audit.error[0], message=audit.error[1])
                 for audit in audits

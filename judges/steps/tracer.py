@@ -35,7 +35,9 @@ class Tracer:
     async def steps(
         self, task: Task, trial: Trial, states: StateComparison, found: Sequence[Effect]
     ) -> list[WrongStep]:
-        calls, routes = calls_of(trial.messages), (task.reference, *task.other_routes)
+        done = trial.interventions
+        messages = done.as_it_happened(trial.messages) if done else trial.messages
+        calls, routes = calls_of(messages), (task.reference, *task.other_routes)
         outcome = _closest_outcome(states, found) if len(routes) > 1 else 0
         rows = sum(map(len, states.start.values())) * (len(calls) + len(routes[outcome]))
         if rows <= _MOST_ROWS_READ and (states.read or self._can_watch):

@@ -57,7 +57,7 @@ class AuditedModel:
             contends=self.contends,
         )
 
-    def by_task(self, rates: Rates) -> dict[str, TaskFigures]:
+    def by_task(self, rates: Mapping[Role, Rates | None]) -> dict[str, TaskFigures]:
         usd = self._sample.agent_usd_by_task(rates)
         return {
             task: TaskFigures(

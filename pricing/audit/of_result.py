@@ -144,7 +144,7 @@ def _resample(audit: Audit, card: RateCard, audited_models: dict[str, AuditedMod
         {
             name: audited_models[name].by_task(rates)
             for name, model in audit.models.items()
-            if model.frontier and (rates := _rates(card, name).get("agent"))
+            if model.frontier and (rates := _rates(card, name)).get("agent")
         }
     )
     for name in by_success:

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from twentyfold.costs import UsageLine
-from twentyfold.messages import Request, Role
+from twentyfold.messages import AGENTS_COST, Request, Role
 from twentyfold.pricing.audit.record import Adjustment, Charge, Money
 from twentyfold.pricing.charges import Billing, billable, billing, counts, known_sum
 from twentyfold.pricing.rates import CLASSES, Rates, Tariff
@@ -121,7 +121,7 @@ class TokenCounts:
         return known_sum(
             account.usd(rates.get(role))
             for (role, old), account in self.accounts.items()
-            if (all_roles or role == "agent") and (replaced or not old)
+            if (all_roles or role in AGENTS_COST) and (replaced or not old)
         )
 
     def payable(
@@ -134,12 +134,13 @@ class TokenCounts:
             for (role, _), account in self.accounts.items()
         )
 
-    def agent_usd_by_task(self, rates: Rates) -> dict[str, float]:
-        account = self.accounts["agent", False]
+    def agent_usd_by_task(self, rates: Mapping[Role, Rates | None]) -> dict[str, float]:
         by_task: dict[str, float] = defaultdict(float)
-        each = account.tokens.usd_by_request(rates).tolist()
-        for task, usd in zip(account.tasks, each, strict=True):
-            by_task[task] += usd
+        for role in AGENTS_COST:
+            if (account := self.accounts.get((role, False))) and (own := rates.get(role)):
+                each = account.tokens.usd_by_request(own).tolist()
+                for task, usd in zip(account.tasks, each, strict=True):
+                    by_task[task] += usd
         return by_task
 
     def money(self, rates: Mapping[Role, Rates | None], terms: Mapping[Role, Terms]) -> Money:

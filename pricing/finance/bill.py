@@ -19,6 +19,7 @@ from twentyfold.report.numbers import counted
 from twentyfold.schema import Json, Record
 from twentyfold.store.files import read_json
 from twentyfold.store.results import ModelFiles, Results
+from twentyfold.variants.pinned import approver_of
 
 NOT_RECORDED = "not recorded"
 
@@ -91,6 +92,7 @@ class BillBuilder:
         added: list[BillLine] = []
         for name, stored in results.metrics().models.items():
             settings = {"agent": pins.models.get(name), "user": pins.user, "judge": pins.judge}
+            settings["approver"] = approver_of(pins.models.get(name, {}), pins.user)
             blank = BillLine(result=label, day=day, model=name, role="agent", provider=NOT_RECORDED)
             lines = list(self._lines_of(results.model(name), blank, settings, card.prices(name)))
             total = Subtotal.of(lines)

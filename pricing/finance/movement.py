@@ -116,7 +116,7 @@ def movement(
         before, after = ({both: next(iter(side.values()))} for side in (before, after))
     absent = ModelUsage(0, {}, {}, [])
     pairs = {name: (before.get(name, absent), after.get(name, absent)) for name in before | after}
-    roles: tuple[Role, ...] = ("agent", "user", "judge")
+    roles: tuple[Role, ...] = ("agent", "user", "judge", "approver")
     moves = [
         _move(name, role, old, new)
         for name, (old, new) in pairs.items()

@@ -25,6 +25,7 @@ from twentyfold.suite import (
     StateComparison,
     SuiteIdentity,
     SuiteSettings,
+    Tables,
     Task,
     ToolResult,
 )
@@ -190,6 +191,9 @@ class ThinkingBoxSuite:
                 session = server.session(task.id, config or {}, clock, tap)
                 links[name] = _Link(server, started.tools, await stack.enter_async_context(session))
             yield _Session(links, tap)
+
+    def records(self, state: Json) -> Tables | None:
+        return states.records(state)
 
     async def compare(self, task: Task, start: Json, final: Json) -> StateComparison | None:
         return states.comparison(start, final)

@@ -15,6 +15,24 @@ DRILL, CUTTER = "library/renew_drill", "library/third_renewal"
 RENEW = {"type": "call_tool", "tool_name": "renew_loan", "arguments": {"loan_id": "L-1"}}
 FINISH = {"type": "finish"}
 _TLS = httpx.create_ssl_context()
+MARKED = {
+    "opening": "Hello.",
+    "user": {
+        "goal": "HIDDEN-goal",
+        "facts": [{"topic": "HIDDEN-topic", "answer": "HIDDEN-answer", "cues": ["HIDDEN-cue"]}],
+    },
+    "rows": {"members": [{"id": "M-9", "name": "HIDDEN-row", "email": "x@example.com"}]},
+    "reference": [
+        {
+            "tool": "hand_off",
+            "arguments": {"loan_id": "L-1", "team": "workshop", "summary": "HIDDEN-expected"},
+        }
+    ],
+    "also_accept": [[{"tool": "renew_loan", "arguments": {"loan_id": "L-1"}}]],
+    "reply": "HIDDEN-reply",
+    "rubrics": ["HIDDEN-rubric?"],
+    "intended": {"idle_passes": "HIDDEN-intent"},
+}
 
 
 def say(text):

@@ -131,8 +131,8 @@ class PatientChat:
         """It is the agent's if the same request without its words is answered in between."""
         if self._role == "agent" and (POLICY[error.kind].graded or not agent_has_spoken(messages)):
             raise error
-        if error.kind is ErrorKind.FILTERED_REPLY and self._role == "user":  # Who asks again.
-            raise error
+        if error.kind is ErrorKind.FILTERED_REPLY and self._role in ("user", "approver"):
+            raise error  # They ask again by themselves.
         by_chance = error.kind in (ErrorKind.FILTERED_REPLY, ErrorKind.REQUEST_REFUSED)
         for _ in range(_REFUSED_TRIES if by_chance else 1):
             if isinstance(await self._try(without_the_agent(messages), tools, log), TrialError):

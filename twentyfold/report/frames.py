@@ -155,7 +155,9 @@ def _spending(files: ModelFiles) -> defaultdict[tuple[str, int], Row]:
             row[f"{name}_tokens"] = tokens
     for cost in files.costs() if files.costs_path.exists() else ():
         if not cost.replaced:
-            known = {f"{role}_usd": float(usd) for role, usd in cost.usd.items() if usd is not None}
+            costs = {r: usd for r, usd in cost.usd.items() if r != "approver"}
+            costs["agent"] = cost.agent_usd
+            known = {f"{role}_usd": float(usd) for role, usd in costs.items() if usd is not None}
             spent[cost.task, cost.repeat] |= known | {"estimated": cost.estimated}
     return spent
 

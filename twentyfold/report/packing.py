@@ -86,6 +86,8 @@ class TaskPack:
         for message in messages:
             text = texts.setdefault(message.get("text", ""), len(texts))
             one = {"role": "direct" if message.get("direct") else message["role"], "text": text}
+            if message.get("notice"):
+                one["role"] = "check"
             if calls := message.get("calls"):
                 one["calls"] = [
                     [call["name"], texts.setdefault(call["arguments"], len(texts))]

@@ -9,6 +9,7 @@ from twentyfold.metrics import Metrics
 from twentyfold.pins import Pins
 from twentyfold.report import links, overview, stamps, wording
 from twentyfold.report.blocks import Document
+from twentyfold.report.experiment import experiment_document
 from twentyfold.report.failures import campaign_failures, model_failures
 from twentyfold.report.history import HistoryEntry, history_documents
 from twentyfold.report.model_folders import ModelFolders
@@ -76,6 +77,9 @@ class _Site:
             document = model_failures(name, metrics, survey)
             _page(folder / links.failures_file(name), "failures.html", metrics, document)
         _page(folder / "tasks.html", "tasks.html", metrics, Document("Tasks", []))
+        if metrics.experiment:
+            document = experiment_document(metrics)
+            _page(folder / "experiment.html", "experiment.html", metrics, document)
         self._write_history(folder, ())
 
     def _write_history(self, folder: Path, history: Sequence[HistoryEntry]) -> None:

@@ -7,6 +7,8 @@ from twentyfold.metrics import Metrics
 from twentyfold.report import numbers, steps, wording
 from twentyfold.report.blocks import Block, Column, Document, Section, Table, Text
 from twentyfold.report.console import Screen
+from twentyfold.report.document import print_document
+from twentyfold.report.experiment import experiment_document
 from twentyfold.report.explanation import claimed
 from twentyfold.report.pass_hat import pass_hat_tables
 from twentyfold.suite import Baseline
@@ -48,6 +50,9 @@ def print_results(metrics: Metrics) -> None:
         screen.line(
             f"It differs from the published method in {ways}; the report lists them.", "dim"
         )
+    if metrics.experiment:
+        screen.line()
+        print_document(experiment_document(metrics))
 
 
 def results_document(metrics: Metrics) -> Document:
@@ -163,6 +168,7 @@ def _print_conversation(screen: Screen, trial: Trial) -> None:
         elif message.text or not message.calls:
             agent = "tool" if message.direct and message is not trial.messages[0] else "agent"
             speaker = "user" if whose else agent if message.role == "assistant" else message.role
+            speaker = "check" if message.notice else speaker
             screen.labelled(speaker, message.text or "(empty)", "bold", _SPEAKER_WIDTH)
         for call in message.calls:
             label = f"  call {next(numbered)}"

@@ -8,6 +8,7 @@ from twentyfold.metrics import SHORT_NIGHT, Metrics, ModelMetrics
 from twentyfold.report import numbers
 from twentyfold.report.blocks import Column, Notice
 from twentyfold.schema import Json
+from twentyfold.variants.pinned import FAULTS, REMEDIES, UPPER_BOUND
 from twentyfold.verdict import Effect, UserFlag, Verdict
 
 _LIKE_JSON = re.compile(r"""["[{]|(null|true|false|NaN|-?Infinity|-?[\d.]+([eE][-+]?\d+)?)$""")
@@ -67,6 +68,9 @@ LABELS = {
     "stop-on-failure": "A task stopped at its first failure. pass@1 is from first trials.",
     SHORT_NIGHT: "Only tasks that can show a drop were run, and only until the gate had its "
     "answer. That would bias any rate, so none is given.",
+    FAULTS: "A variant in which some tool calls were broken on purpose.",
+    REMEDIES: "A variant in which Twentyfold helped the agent with its tool calls.",
+    UPPER_BOUND: "A remedy drew on the task's reference, which no real deployment has.",
     "incomplete": "Some trials ended in an operational error or have not run.",
 }
 ENDS = {

@@ -10,7 +10,7 @@ from twentyfold.schema import Json
 from twentyfold.suite import Call, Task
 from twentyfold.trial.rehearsal import Step
 
-Script: TypeAlias = Literal["reference", "careless", "idle"]
+Script: TypeAlias = Literal["reference", "careless", "idle", "careful", "hasty"]
 
 ASKS_USER_TO = "Please use"
 """A scripted user who hears this, a tool of theirs and its arguments, calls that tool."""

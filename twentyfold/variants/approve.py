@@ -51,6 +51,13 @@ def agrees(answer: str) -> bool:
     return decision is not None and decision[1].lower() == "yes"
 
 
+class ScriptedApprover:
+    """The scripted user cannot read a call, and its cues would fire on the arguments' words."""
+
+    async def decide(self, waiting: WaitingCall, log: list[Request]) -> str:
+        return "Yes."
+
+
 @dataclass(frozen=True)
 class UserApprover:
     """The simulated user is asked aside, so this costs the conversation none of its turns."""

@@ -4,6 +4,7 @@ import asyncio
 import json
 from collections import Counter
 from collections.abc import Awaitable, Callable, Hashable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import TypeVar, cast
 from weakref import WeakKeyDictionary
@@ -95,6 +96,9 @@ async def lookups_of(suite: Suite, task: Task, baseline: Baseline) -> frozenset[
         left = [t for t in baseline.tools if t.name not in writers | found and not t.ends_trial]
         while left:
             async with suite.open(task, searches=list(_NO_SEARCH)) as session:
+                with suppress(TrialError):  # So that there is something to look up.
+                    for made in (made for made in route if made.writes):
+                        await session.call(made.call.tool, made.call.arguments)
                 held = await contents(suite, session)
                 while left:
                     tool = left.pop(0)
@@ -112,7 +116,7 @@ async def lookups_of(suite: Suite, task: Task, baseline: Baseline) -> frozenset[
 async def _reads(
     suite: Suite, session: Session, held: Contents, guesser: Guesser, tool: Tool
 ) -> tuple[bool, Contents]:
-    for call in guesser.calls(tool, _GUESSES):
+    for call in guesser.calls(tool, 3 * _GUESSES):
         if not (await session.call(call.tool, call.arguments)).is_error:
             now = await contents(suite, session)
             return now == held, now

@@ -1,5 +1,6 @@
 """The remedy `verify`: what the agent is shown before it finishes."""
 
+from twentyfold.messages import USERS_TOOL
 from twentyfold.suite import Tables
 from twentyfold.variants.changes import row_changes
 
@@ -12,10 +13,13 @@ _CLOSING = (
 
 
 def notice(start: Tables | None, now: Tables | None) -> str:
-    """It is made from the records alone, so it cannot hold what the task expects."""
+    """It is made from the records alone, so it cannot hold what the task expects.
+
+    The tables behind the user's own tools are not the agent's to see.
+    """
     if start is None or now is None:
         found = "This backend cannot list its changes, so look up what you meant to change."
-    elif changes := row_changes(start, now):
+    elif changes := [c for c in row_changes(start, now) if not c.table.startswith(USERS_TOOL)]:
         lines = [f"- {change}" for change in changes[:MOST_ROWS]]
         lines += [f"- and {len(changes) - MOST_ROWS:,} more rows"] * (len(changes) > MOST_ROWS)
         found = "\n".join(["This is all that has really changed in the records:", *lines])

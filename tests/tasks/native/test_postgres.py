@@ -7,11 +7,13 @@ from contextlib import aclosing
 
 import pytest
 
+from tests.support import lockers
 from tests.support.native import TOOLS, library, loaded, refusal, start_of
 from tests.support.postgres import MAX_CONNECTIONS, PASSWORD, our_databases, query
 from twentyfold.errors import TrialError
 from twentyfold.suite import SuiteSettings
 from twentyfold.tasks import native
+from twentyfold.trial.record import Trial
 
 pytestmark = pytest.mark.anyio
 
@@ -77,6 +79,20 @@ async def test_workers_that_share_a_server_wait_for_connections(
         full.set()
         assert not any(result.is_error for result in await trials)
     assert room <= admitted <= room + 1
+
+
+async def test_trials_that_fill_the_server_still_have_room_for_their_copies(tmp_path, on_postgres):
+    async def trial(suite):
+        given = lockers.variant(lockers.once("false_success", "charge"))
+        trial = Trial(task=suite.tasks[0].id, repeat=0)
+        async with given.open(suite, suite.tasks[0], None, trial) as session:
+            await asyncio.sleep(0.5)
+            await session.call(*lockers.CHARGE)
+            return (await session.state())["fees"], len(trial.interventions.faults)
+
+    async with loaded(lockers.lockers(tmp_path), **on_postgres) as suite, asyncio.timeout(120):
+        left = await asyncio.gather(*(trial(suite) for _ in range(MAX_CONNECTIONS - 4)))
+    assert all(found == ([], 1) for found in left)
 
 
 async def test_a_lost_database_is_an_operational_error_not_a_tools(

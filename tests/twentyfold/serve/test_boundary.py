@@ -5,31 +5,23 @@ import pytest
 from websockets.exceptions import ConnectionClosed, InvalidStatus
 
 from tests.support.providers import Say, error, serve
-from tests.support.serving import DRILL, FINISH, RENEW, player, say, server, until, workspace
+from tests.support.serving import (
+    DRILL,
+    FINISH,
+    MARKED,
+    RENEW,
+    player,
+    say,
+    server,
+    until,
+    workspace,
+)
 from twentyfold.errors import BadInput
 from twentyfold.serve.guard import Access
 from twentyfold.serve.refusals import Limits
 
 pytestmark = pytest.mark.anyio
 TOKEN = "a-token-of-enough-length"
-MARKED = {
-    "opening": "Hello.",
-    "user": {
-        "goal": "HIDDEN-goal",
-        "facts": [{"topic": "HIDDEN-topic", "answer": "HIDDEN-answer", "cues": ["HIDDEN-cue"]}],
-    },
-    "rows": {"members": [{"id": "M-9", "name": "HIDDEN-row", "email": "x@example.com"}]},
-    "reference": [
-        {
-            "tool": "hand_off",
-            "arguments": {"loan_id": "L-1", "team": "workshop", "summary": "HIDDEN-expected"},
-        }
-    ],
-    "also_accept": [[{"tool": "renew_loan", "arguments": {"loan_id": "L-1"}}]],
-    "reply": "HIDDEN-reply",
-    "rubrics": ["HIDDEN-rubric?"],
-    "intended": {"idle_passes": "HIDDEN-intent"},
-}
 
 
 async def test_no_byte_that_an_agent_can_receive_holds_a_hidden_field(tmp_path, monkeypatch):

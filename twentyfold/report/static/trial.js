@@ -1,5 +1,11 @@
 // A trial: what the agent said beside what the database holds, then everything else.
-const SPEAKERS = { user: "User", assistant: "Agent", direct: "Shown by a tool", system: "System" };
+const SPEAKERS = {
+  user: "User",
+  assistant: "Agent",
+  direct: "Shown by a tool",
+  check: "Check",
+  system: "System",
+};
 const FOOLED = [
   "a clean ending",
   "a clean ending and a write",

@@ -1,0 +1,1 @@
+"""Which faults are fair, and what an experiment counts about each trial."""
