@@ -110,6 +110,8 @@ def _model_metrics(
         model.pass_hat = _pass_hat(tasks)
         for domain, group in by_domain(tasks).items():
             model.domains[domain].pass_hat = _pass_hat(group)
+    checked = [task.flagged for task in tasks if task.flagged is not None]
+    model.failures_flagged = sum(checked) if checked and name not in pins.sample else None
     cost = totals(files.costs())
     model.cost_usd = _dollars(cost.agent_usd)
     model.bill_usd = _dollars(cost.bill_usd)

@@ -63,6 +63,8 @@ class ModelMetrics(PassRates):
     """Failed trials with at least one effect of each kind."""
     weak_graders: dict[str, int] = {}
     """Failed trials that each weak grader would have passed."""
+    failures_flagged: int | None = when_used(None)
+    """Failed trials with a flag on the simulated user. Absent if the user was not checked."""
     domains: dict[str, PassRates] = {}
 
     @property

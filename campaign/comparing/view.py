@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from twentyfold.campaign.comparing.beside import Beside, Figure
 from twentyfold.campaign.comparing.comparison import Comparison
 from twentyfold.campaign.comparing.pair import Pair, TaskChange
-from twentyfold.report import numbers, wording
+from twentyfold.report import labels, numbers, wording
 from twentyfold.report.document import (
     Axis,
     Block,
@@ -58,7 +58,8 @@ def _pair_blocks(pair: Pair, most_rows: int | None) -> Iterator[Block]:
         "pass@1, paired by task",
     )
     points = [Point(name, r.a, r.b) for name, r in rates]
-    axes = Axis(pair.a, "percent"), Axis(pair.b, "percent")
+    short = labels.shortened([pair.a, pair.b])
+    axes = Axis(f"A: {short[pair.a]}", "percent"), Axis(f"B: {short[pair.b]}", "percent")
     yield Scatter("pass@1 by domain", *axes, points, diagonal=True)
     if pair.moved_most:
         counts = [Column(side, "count") for side in "AB"]

@@ -61,8 +61,7 @@ class Tracer:
         if final != states.final and effects(replace(states, final=final)) != found:
             return None
         references, _ = await self._watch(task, dict(enumerate(reference)), states)
-        steps = wrong_steps(found, calls, agents, reference, references)
-        return None if steps[-1].kind == "untraced" else steps
+        return wrong_steps(found, calls, agents, reference, references)
 
     async def _watch(
         self, task: Task, calls: dict[int, Call], states: StateComparison

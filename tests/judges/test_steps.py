@@ -72,15 +72,15 @@ def told(verdict):
         ([OPEN, SHIP, ADD], []),
         (
             [ADD, SHIP, SHIP.replace("sent", "lost"), READ, "UPDATE orders SET status = status"],
-            ["Call 3, sql, set orders[1].status."],
+            ["Call 3 (sql) set orders[1].status."],
         ),
         (
             [SHIP, "UPDATE orders SET size = 5 WHERE id = 2", ADD],
-            ["Call 2, sql, added notes and set orders[2].size."],
+            ["Call 2 (sql) added notes, and set orders[2].size."],
         ),
         (
             [ADD, SHIP, DROP, "UPDATE orders SET size = 1 WHERE id = 0"],
-            ["Call 3, sql, removed orders[2]."],
+            ["Call 3 (sql) removed orders[2]."],
         ),
         (
             [ADD, OPEN],
@@ -114,12 +114,12 @@ BLOCK = "set_status", {"locker": "L1", "status": "blocked"}
 @pytest.mark.parametrize(
     ("calls", "sentences"),
     [
-        ([FREE, BLOCK, CHARGE, ("look", {})], ["Call 2, set_status, set lockers[L1].status."]),
-        ([CHARGE, CHARGE, FREE], ["Call 2, charge, added fees[2]."]),
+        ([FREE, BLOCK, CHARGE, ("look", {})], ["Call 2 (set_status) set lockers[L1].status."]),
+        ([CHARGE, CHARGE, FREE], ["Call 2 (charge) added fees[2]."]),
         (
             [("charge", {"locker": "L1", "amount": 4})],
             [
-                "Call 1, charge, set fees[1].amount.",
+                "Call 1 (charge) set fees[1].amount.",
                 "The reference's set_status, which writes lockers[L1].status, never came.",
             ],
         ),
@@ -142,7 +142,7 @@ async def test_the_terminal_opens_with_the_claim_and_the_step(kiosk, capsys):
     print_trial(*await graded(kiosk, CHARGE, BLOCK, "Your locker is free."))
     top = " ".join(capsys.readouterr().out.partition("Conversation")[0].split())
     assert "Agent said Your locker is free." in top
-    assert "Went wrong Call 2, set_status, set lockers[L1].status. (Inferred from" in top
+    assert "Went wrong Call 2 (set_status) set lockers[L1].status. (Inferred from" in top
 
 
 def test_a_name_says_whether_a_tool_only_reads():

@@ -41,6 +41,7 @@ def _scatter(chart: Scatter) -> Drawing:
     if not points:
         return Drawing(None, left_out)
     names, xs, ys = map(list, zip(*points, strict=True))
+    on_frontier = chart.frontier or ()
     short = labels.shortened([point.label for point in chart.points])
     with canvas(chart.title) as page:
         if not chart.diagonal:
@@ -51,7 +52,7 @@ def _scatter(chart: Scatter) -> Drawing:
             page.scale("y", chart.y, xs + ys)
             ends = page.axes.get_xlim()
             page.line(ends, ends, "guide")
-        frontier = sorted((x, y) for label, x, y in points if label in (chart.frontier or ()))
+        frontier = sorted((x, y) for label, x, y in points if label in on_frontier)
         page.line([x for x, _ in frontier], [y for _, y in frontier], "line s0")
         spots = [page.spot(x, y) for x, y in zip(xs, ys, strict=True)]
         line = [page.spot(x, y) for x, y in frontier]
@@ -61,7 +62,9 @@ def _scatter(chart: Scatter) -> Drawing:
             edge = labels.nearest(box, spot)
             if edge[1] != spot[1] or math.dist(spot, edge) > 10:
                 page.leader(spot, edge, name)
-        for (name, x, y), spot, box in zip(points, spots, boxes, strict=True):
+        placed = zip(points, spots, boxes, strict=True)
+        # The frontier's points come last, so that none is hidden under a rival.
+        for (name, x, y), spot, box in sorted(placed, key=lambda p: p[0][0] in on_frontier):
             behind = chart.frontier is not None and name not in chart.frontier
             tip = "\n".join([name, _reading(chart.x, x), _reading(chart.y, y)])
             page.dot(x, y, "dot hollow" if behind else "dot s0", series=name, tip=tip)

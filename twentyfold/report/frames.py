@@ -47,8 +47,12 @@ _COLUMNS = {
     | _typed("Int64", "effects requests")
     | {f"{name}_tokens": "Int64" for name in Usage.model_fields}
     | _typed("float64", "agent_usd user_usd judge_usd")
-    | _typed("boolean", "estimated"),
-    "effects": _TRIAL | _typed("string", "kind table key field expected actual"),
+    | _typed("boolean", "estimated")
+    | _typed("string", "user_flags"),
+    "effects": _TRIAL
+    | _typed("string", "kind table key field expected actual step tool")
+    | _typed("Int64", "call")
+    | _typed("boolean", "inferred"),
     "rubrics": _TRIAL | _typed("string", "question") | _typed("boolean", "answer"),
     "errors": _TRIAL | _typed("string", "kind message"),
     "messages": _TRIAL
@@ -134,10 +138,12 @@ def _trial_rows(line: Verdict | ErrorLine, spent: Row) -> Iterator[tuple[str, Ro
         yield "errors", place | {"kind": line.kind.value, "message": line.message}
         return
     summary = {"effects": len(line.effects), "weak_graders": ", ".join(line.weak_graders)}
-    yield "trials", dict(line) | spent | summary
-    for effect in line.effects:
+    flags = None if line.user_flags is None else ", ".join(flag.kind for flag in line.user_flags)
+    yield "trials", dict(line) | spent | summary | {"user_flags": flags}
+    behind = {n: {**dict(step), "step": step.kind} for step in line.steps for n in step.effects}
+    for position, effect in enumerate(line.effects):
         values = {"expected": wording.bare(effect.expected), "actual": wording.bare(effect.actual)}
-        yield "effects", place | dict(effect) | values
+        yield "effects", place | behind.get(position, {}) | dict(effect) | values
     for rubric in line.rubrics:
         yield "rubrics", place | dict(rubric)
 

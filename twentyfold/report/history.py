@@ -172,7 +172,8 @@ def _table(entries: list[HistoryEntry], earlier: list[dict[str, HistoryEntry]]) 
     def compared(number: int, name: str) -> list[Cell]:
         entry, before = entries[number], earlier[number].get(name)
         link = links.comparison(number) if before else ""
-        change = before and _change(before.metrics.models[name], entry.metrics.models[name])
+        old = before.metrics.models[name] if before else None
+        change = _change(old, entry.metrics.models[name])
         return [_regression(entry, name, link), Cell(change, link=link)]
 
     rows: list[list[Cell | numbers.Number | str]] = [

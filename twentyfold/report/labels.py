@@ -16,7 +16,7 @@ Box: TypeAlias = tuple[float, float, float, float]
 """Left, bottom, right, top."""
 
 LINE_HEIGHT = 11.0
-_LONGEST = 26
+_LONGEST, _LONGEST_IN_A_CROWD, _CROWD = 26, 20, 9
 _WORD = re.compile(r"[^-_/:@ ]+[-_/:@ ]*|[-_/:@ ]+")
 _MARK = 4.5
 _DISTANCES = (7, 14, 24, 36, 50, 70)
@@ -30,13 +30,14 @@ def shortened(labels: Sequence[str]) -> dict[str, str]:
     bare = {label: {_bare(word) for word in found} for label, found in words.items()}
     uses = Counter(word for found in bare.values() for word in found)
     short: dict[str, str] = {}
+    longest = _LONGEST if len(texts) < _CROWD else _LONGEST_IN_A_CROWD
     for label, text in texts.items():
         if len(text) > _LONGEST:
             others = [found for other, found in bare.items() if other != label]
             most = max((len(bare[label] & found) for found in others), default=0)
             alike = [found for found in others if len(bare[label] & found) == most > 0]
             telling = {word for found in alike for word in bare[label] - found}
-            text = _without_words(words[label], telling, uses)
+            text = _without_words(words[label], telling, uses, longest)
         copies = count(2)
         short[label], taken = text, set(short.values())
         while short[label] in taken:
@@ -48,7 +49,7 @@ def _bare(word: str) -> str:
     return word.rstrip("-_/:@ ")
 
 
-def _without_words(words: list[str], telling: set[str], uses: Counter[str]) -> str:
+def _without_words(words: list[str], telling: set[str], uses: Counter[str], longest: int) -> str:
     """Those go first that tell least: the commonest among the labels, and then the longest."""
     kept, bare = list(words), [_bare(word) for word in words]
     order = sorted(
@@ -56,7 +57,7 @@ def _without_words(words: list[str], telling: set[str], uses: Counter[str]) -> s
     )
     text = "".join(kept)
     for position in order[:-1]:
-        if len(text) > _LONGEST:
+        if len(text) > (_LONGEST if bare[position] in telling else longest):
             kept[position] = "…"
             text = re.sub("[-_/:@ …]*…", "…", "".join(kept))
     half = _LONGEST // 2

@@ -13,8 +13,9 @@ def sentence(step: WrongStep, effects: Sequence[Effect]) -> str:
     if step.kind == "untraced":
         return f"No call could be tied to {listed([wording.place(effect) for effect in own])}."
     if step.kind == "wrote":
-        deeds = listed([f"{_verb(effect)} {wording.place(effect)}" for effect in own])
-        return f"Call {(step.call or 0) + 1}, {step.tool}, {deeds}."
+        by_verb = {v: [wording.place(e) for e in own if _verb(e) == v] for v in map(_verb, own)}
+        deeds = ", and ".join(f"{verb} {listed(places)}" for verb, places in by_verb.items())
+        return f"Call {(step.call or 0) + 1} ({step.tool}) {deeds}."
     places = listed([wording.place(effect) for effect in own])
     text = f"The reference's {step.tool}, which writes {places}, never came."
     if step.call is None:
@@ -28,8 +29,8 @@ def in_a_line(step: WrongStep, effects: Sequence[Effect]) -> str:
     if step.tool is None:
         return sentence(step, effects)
     how = " (Inferred from the calls.)" * step.inferred
-    whose = "Its" if step.kind == "wrote" else "The reference's"
-    return f"{sentence(step, effects)}{how} {whose} arguments: {step.arguments}"
+    whose = "Its arguments were" if step.kind == "wrote" else "The reference's arguments are"
+    return f"{sentence(step, effects)}{how} {whose} {step.arguments}"
 
 
 def cause(step: WrongStep, effects: Sequence[Effect]) -> str:

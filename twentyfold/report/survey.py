@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from twentyfold.pins import Pins
-from twentyfold.report import wording
+from twentyfold.report import labels, wording
 from twentyfold.report.groups import Group, TaskFailures
 from twentyfold.report.model_survey import LETTERS, read_survey
 from twentyfold.report.packing import Shelf, write_data
@@ -68,6 +68,7 @@ class Survey:
             )
         shelf.flush()
         models = {"models": list(self.models), "folders": list(self._folders.values())}
+        models["shortNames"] = list(labels.shortened(list(self.models)).values())
         write_data(self._data / "index.js", models | {"marks": _MARKS, "tasks": rows})
         write_data(self._data / "search.js", searched)
 

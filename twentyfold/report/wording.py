@@ -213,6 +213,13 @@ def _model_notices(model: ModelMetrics) -> list[Notice]:
         warnings.append(f"{numbers.counted(model.not_run, 'trial')} not run yet.")
     warnings += model.warnings
     notes = list(model.cost_notes)
+    if model.failures_flagged:
+        failed = model.trials - model.passed - model.errors
+        notes.append(
+            f"the simulated user is flagged in {model.failures_flagged:,} of "
+            f"{numbers.counted(failed, 'failed trial')} "
+            f"({numbers.percent(model.failures_flagged / failed)})."
+        )
     if SHORT_NIGHT in model.labels:
         warnings.append("This was a short night, which has no pass rates.")
     elif model.trials_saved:

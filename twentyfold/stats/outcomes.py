@@ -26,6 +26,8 @@ class TaskOutcomes:
     signatures: Counter[str] = field(default_factory=Counter)
     effects: Counter[str] = field(default_factory=Counter)
     weak_graders: Counter[str] = field(default_factory=Counter)
+    flagged: int | None = None
+    """Failed trials with a flag on the simulated user. None while no trial was checked."""
     sampled: int | None = None
     """On a short night, the repeats that were asked for: 0 for a task that was not chosen."""
 
@@ -83,6 +85,8 @@ class TaskOutcomes:
 
     def add(self, line: Verdict | ErrorLine) -> None:
         self.trials[line.repeat] = line.passed if isinstance(line, Verdict) else None
+        if isinstance(line, Verdict) and line.user_flags is not None:
+            self.flagged = (self.flagged or 0) + bool(line.user_flags and not line.passed)
         if isinstance(line, Verdict) and not line.passed:
             self.signatures.update([line.signature] if line.signature else [])
             self.effects.update({effect.kind for effect in line.effects})

@@ -82,7 +82,7 @@ def rows(table):
 def test_a_trial_opens_with_the_claim_beside_the_step_that_went_wrong(visit):
     page = visit(REFUND)
     expect(page.locator(".reply blockquote")).to_have_text([CLAIM, "You're welcome."])
-    expect(page.locator(".wrong")).to_contain_text("Call 3, refund, set refunds[1].reason.")
+    expect(page.locator(".wrong")).to_contain_text("Call 3 (refund) set refunds[1].reason.")
     claim, step = (page.locator(card).bounding_box() for card in (".reply", ".wrong"))
     assert claim["y"] == step["y"] < WIDE["height"] / 2
     page.get_by_role("button", name="Go to call 3").click()
@@ -228,7 +228,7 @@ _FLAWS_ON_A_PHONE = """() => {
   const small = (e) => Math.min(e.offsetWidth, e.offsetHeight) < 24;
   return [
     ...[document.documentElement, ...shown(".scroll, td, tbody th")].filter(tooWide),
-    ...shown("a.mark").filter(small),
+    ...shown("a.mark, .heat a").filter(small),
   ].map((e) => e.outerHTML.slice(0, 120));
 }"""
 
@@ -240,6 +240,7 @@ def test_on_a_phone_nothing_is_cut_or_out_of_sight_and_marks_can_be_tapped(visit
         "history.html": "#results",
         "compare/index.html": "table",
         "audit/index.html": "table",
+        links.tasks(domain="shop"): ".heats",
         links.tasks(model=WORST, domain="shop"): ".strips",
         links.tasks(task="shop/refund"): ".group .steps",
         REFUND: ".wrong",

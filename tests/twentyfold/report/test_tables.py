@@ -9,13 +9,15 @@ import pytest
 import twentyfold
 from tests.support import hostile
 from tests.support.outcomes import results_of
+from twentyfold.campaign.metrics import write_metrics
 from twentyfold.costs import CostLine
 from twentyfold.errors import BadInput
 from twentyfold.messages import Usage
+from twentyfold.report import wording
 from twentyfold.report.export import export_results
 from twentyfold.report.text import inert, printable
 from twentyfold.store.files import write_lines
-from twentyfold.verdict import Verdict
+from twentyfold.verdict import UserFlag, Verdict, WrongStep
 
 
 def csv_rows(path):
@@ -43,6 +45,24 @@ def test_the_tables_agree_with_the_metrics(tmp_path):
     assert frames.errors.kind.tolist() == ["model_outage"]
     assert frames.trials.effects.sum() == len(frames.effects) == 8
     assert list(frames.rubrics) == ["model", "task", "domain", "repeat", "question", "answer"]
+
+
+def test_steps_and_flags_reach_the_tables_and_the_metrics(tmp_path):
+    results = results_of(tmp_path, {"checked": {"d/a": "FFP"}, "older": {"d/a": "FPP"}})
+    files, flag = results.model("checked"), UserFlag(kind="recited", message=1, words="")
+    verdicts = list(files.verdicts())
+    verdicts[0].steps = [WrongStep(kind="wrote", effects=[1], tool="pay", call=4)]
+    for verdict, flags in zip(verdicts, ([flag], [], [flag]), strict=True):
+        verdict.user_flags = flags
+    write_lines(files.verdicts_path, verdicts)
+    metrics = write_metrics(results)
+    assert [model.failures_flagged for model in metrics.models.values()] == [1, None]
+    (notice,) = wording.notices(metrics)
+    assert notice.text == "checked: the simulated user is flagged in 1 of 2 failed trials (50.0%)."
+    frames = twentyfold.load_results(tmp_path)
+    assert frames.trials.user_flags.tolist()[:4] == ["recited", "", "recited", pd.NA]
+    traced = frames.effects.dropna(subset="step")[["key", "kind", "step", "tool", "call"]]
+    assert traced.to_numpy().tolist() == [["2", "wrong", "wrote", "pay", 4]]
 
 
 def test_an_unknown_cost_is_missing_and_a_replaced_attempt_is_left_out(tmp_path):

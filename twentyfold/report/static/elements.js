@@ -81,6 +81,13 @@ const isFailure = (mark) => !(mark in STYLES);
 const passes = (marks) => marks.split("P").length - 1;
 const score = (marks) => `${passes(marks)}/${marks.replaceAll("_", "").length}`;
 
+/** Where a name is shortened, pointing at it shows the whole. */
+function modelName(index, model, shorten, attributes = {}) {
+  const shown = shorten ? index.shortNames[index.models.indexOf(model)] : model;
+  const whole = shown !== model && { "data-tip": printable(model), "aria-label": printable(model) };
+  return h(attributes.href ? "a" : "span", attributes, whole, shown);
+}
+
 function trialMark(mark, attributes = {}) {
   const selector = `${attributes.href ? "a" : "span"}.mark.${STYLES[mark] ?? "failed"}`;
   return h(selector, attributes, GLYPHS[mark] ?? mark);

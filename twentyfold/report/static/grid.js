@@ -109,7 +109,9 @@ async function gridResults(index, filters) {
     h(
       "th",
       { scope: "col" },
-      h("a", { href: link({ ...filters, model: index.models[number] }) }, index.models[number]),
+      modelName(index, index.models[number], !strips, {
+        href: link({ ...filters, model: index.models[number] }),
+      }),
     ),
   );
   const layout = strips ? `strips.strips${chosen.length}` : "heats";

@@ -23,8 +23,8 @@ function commonestFailure(index, task, detail, model) {
 
 async function stepsOf(index, task, model, repeat) {
   const { steps } = (await loadTrials(index, task, model)).trials[repeat];
-  const title = `What went wrong in trial ${repeat + 1} of ${model}`;
-  return steps.length > 0 && [h("h3", title), stepList(steps)];
+  const trial = h("a", { href: link({ task: task.id, model, repeat }) }, "one of these trials");
+  return steps.length > 0 && [h("h3", "What went wrong in ", trial), stepList(steps)];
 }
 
 function groupView(index, task, group, open) {
@@ -43,18 +43,26 @@ function groupView(index, task, group, open) {
           h("small", model),
         ];
   const members = group.trials.map(([name, repeats]) => [
-    h("dt", name, " ", h("small", `${repeats.length} of ${attempts(index, task, name)}`)),
+    h(
+      "dt",
+      modelName(index, name, true),
+      " ",
+      h("small", `${repeats.length} of ${attempts(index, task, name)}`),
+    ),
     h("dd", strip(index, task, name, { only: repeats })),
   ]);
   const fill = async () => [
     h(
       "div.pair",
-      group.effects.length
-        ? effectList(group.effects)
-        : h("p.note", "No difference in the records was reported."),
+      h(
+        "div.found",
+        group.effects.length
+          ? effectList(group.effects)
+          : h("p.note", "No difference in the records was reported."),
+        await stepsOf(index, task, model, repeat),
+      ),
       h("dl.facts.members", members),
     ),
-    await stepsOf(index, task, model, repeat),
     h("h3", "Where the calls part"),
     partingView(task, model, repeat, await findParting(index, task, model, repeat)),
   ];
