@@ -9,10 +9,11 @@ from typing import Protocol
 from twentyfold.errors import ErrorKind, TrialError
 from twentyfold.llm.policy import POLICY
 from twentyfold.messages import DONE, Chat, Message, Request
-from twentyfold.schema import Json
+from twentyfold.schema import Json, digest
 from twentyfold.suite import Call, Session, Task, ToolResult
 from twentyfold.variants.backend import Backend
 from twentyfold.variants.settings import names_tool
+from twentyfold.variants.study import once
 
 REVIEWER = (
     "You review one action that a support agent is about to take and that cannot easily be undone. "
@@ -117,6 +118,12 @@ class ApprovingSession:
         return await self.session.state()
 
     async def _is_lasting(self, call: Call) -> bool:
+        """Trials of a task often make the same calls, and each copy costs a fresh backend."""
+        backend = self.backend
+        key = "lasting", backend.task.id, digest(repr([backend.history, call]))
+        return await once(backend.suite, key, lambda: self._cannot_be_undone(call))
+
+    async def _cannot_be_undone(self, call: Call) -> bool:
         """A write is cheap to undo if the same tool, given the old values, restores the records."""
         async with self.backend.copy() as copy:
             tried = await copy.tried(call)

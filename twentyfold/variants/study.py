@@ -18,6 +18,7 @@ from twentyfold.variants.guesses import Guesser, Named, is_identifier, values_in
 
 T = TypeVar("T")
 _GUESSES = 8
+_MOST_KEPT = 20_000
 _NO_SEARCH = (("no search", ()),)
 """A recorded search that fits none, so a tool that searches shows it without loading a model."""
 _LEARNT: WeakKeyDictionary[Suite, dict[Hashable, tuple[asyncio.Lock, list[object]]]] = (
@@ -27,7 +28,10 @@ _LEARNT: WeakKeyDictionary[Suite, dict[Hashable, tuple[asyncio.Lock, list[object
 
 async def once(suite: Suite, key: Hashable, learn: Callable[[], Awaitable[T]]) -> T:
     """All of a campaign's variants share what has been learnt about a task."""
-    lock, kept = _LEARNT.setdefault(suite, {}).setdefault(key, (asyncio.Lock(), []))
+    learnt = _LEARNT.setdefault(suite, {})
+    lock, kept = learnt[key] = learnt.pop(key, None) or (asyncio.Lock(), [])
+    if len(learnt) > _MOST_KEPT:
+        del learnt[next(iter(learnt))]
     async with lock:
         if not kept:
             kept.append(await learn())
