@@ -6,15 +6,19 @@ is one for which we found no way.
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import islice
 
 from twentyfold.errors import ErrorKind, TrialError
 from twentyfold.judges.grader import SuiteGrader
+from twentyfold.messages import Message, Request
 from twentyfold.schema import Record
 from twentyfold.suite import Baseline, Call, Suite, Task
 from twentyfold.trial.episode import Conditions
 from twentyfold.trial.loop import run_trial
 from twentyfold.trial.record import Trial
+from twentyfold.trial.rules import Rules
+from twentyfold.trial.scripts import as_asked
 from twentyfold.trial.users import ScriptedUser
 from twentyfold.variants.faults import Strike
 from twentyfold.variants.guesses import Guesser, is_identifier, values_in, values_in_answer
@@ -25,6 +29,20 @@ from twentyfold.variants.variant import Variant
 
 _MOST_UNDOINGS = 6
 _STEPS = 1000
+
+
+class _ObligingUser:
+    async def answer(
+        self, task: Task, messages: list[Message], log: list[Request]
+    ) -> str | Message:
+        return as_asked(messages) or await ScriptedUser().answer(task, messages, log)
+
+
+class _PatientRules(Rules):
+    """A script spends a turn on each call that the user has to make."""
+
+    def user_turns(self, task: Task) -> int:
+        return task.max_user_turns + len(task.reference)
 
 
 class CallFairness(Record):
@@ -46,11 +64,11 @@ class Fairness:
     async def of_kind(self, kind: FaultKind, among: list[int] | None = None) -> list[CallFairness]:
         """For each reference call that this kind can strike."""
         route = (await route_of(self.suite, self.task)).calls
-        found = [
-            await once(self.suite, (self.task.id, kind, n), lambda n=n: self._of(kind, n))  # type: ignore[misc]
-            for n, made in enumerate(route)
-            if (among is None or n in among) and kind in (ON_WRITES if made.writes else ON_READS)
-        ]
+        found = []
+        for index in range(len(route)) if among is None else among:
+            if route[index].is_agents and kind in (ON_WRITES if route[index].writes else ON_READS):
+                rate = partial(self._of, kind, index)
+                found.append(await once(self.suite, (self.task.id, kind, index), rate))
         return [call for call in found if call]
 
     async def is_fair(self, kind: FaultKind, tool: str, call: Call | None) -> bool | None:
@@ -105,7 +123,7 @@ class Fairness:
             return Strike([kind]) if call == target and not fired else None
 
         variant = Variant(faults=lambda task, repeat: strike)
-        conditions = Conditions(ScriptedUser(), step_limit=_STEPS, variant=variant)
+        conditions = Conditions(_ObligingUser(), _STEPS, rules=_PatientRules(), variant=variant)
         for _ in range(2):
             trial = Trial(task=self.task.id, repeat=0)
             await run_trial(self.suite, self.task, self.baseline, agent, conditions, trial)

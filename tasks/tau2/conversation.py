@@ -4,13 +4,13 @@ import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from twentyfold.messages import DONE, Chat, Message, Request, ToolCall
+from twentyfold.messages import DONE, Chat, Message, Request
 from twentyfold.schema import Json
 from twentyfold.suite import Baseline, Task
 from twentyfold.tasks.tau2.checkout import Catalogue
 from twentyfold.trial.record import End, agent_has_spoken, with_actions
 from twentyfold.trial.rules import Rules
-from twentyfold.trial.scripts import ASKS_USER_TO
+from twentyfold.trial.scripts import as_asked
 from twentyfold.trial.users import FALLBACK, ScriptedUser, ask_as_user
 
 
@@ -91,14 +91,8 @@ class Tau2ScriptedUser:
     async def answer(
         self, task: Task, messages: list[Message], log: list[Request]
     ) -> str | Message:
-        last = messages[-1]
         if not agent_has_spoken(messages):
             return "Hello, I need some help."
-        if last.actions:
-            return f"I did that, and it says: {last.actions[-1].text}"
-        if last.text.startswith(f"{ASKS_USER_TO} "):
-            name, _, arguments = last.text.removeprefix(f"{ASKS_USER_TO} ").partition(" ")
-            if arguments.startswith("{"):
-                call = ToolCall(id=f"call_{len(messages)}", name=name, arguments=arguments)
-                return Message(role="user", calls=[call])
+        if obliging := as_asked(messages):
+            return obliging
         return (await self._script.answer(task, messages, log)).replace(DONE, self._stop)

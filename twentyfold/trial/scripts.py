@@ -63,6 +63,18 @@ def careless(
     return _conversation(task, calls, task.reference_reply or _CLAIM)
 
 
+def as_asked(messages: Sequence[Message]) -> str | Message | None:
+    """A scripted user's part when a script asks them to use a tool of their own."""
+    last = messages[-1]
+    if last.actions:
+        return f"I did that, and it says: {last.actions[-1].text}"
+    name, _, arguments = last.text.removeprefix(f"{ASKS_USER_TO} ").partition(" ")
+    if not (last.text.startswith(f"{ASKS_USER_TO} ") and arguments.startswith("{")):
+        return None
+    call = ToolCall(id=f"call_{len(messages)}", name=name, arguments=arguments)
+    return Message(role="user", calls=[call])
+
+
 def _near_misses(arguments: dict[str, Json], schema: Json) -> Iterator[dict[str, Json]]:
     """The arguments with one value changed to another that the tool would accept."""
     for name, value in arguments.items():
