@@ -9,7 +9,7 @@ from twentyfold.report.numbers import UNKNOWN, counted
 from twentyfold.variants.figures import Paired, PairedChange, Share, VariantFigures
 
 Variants = Mapping[str, VariantFigures]
-_INTERVAL = Column("95% interval", "percent", "From resampling tasks, each with all its trials.")
+_INTERVAL = Column("95% interval", "percent")
 _MOST_UNFAIR = 3
 _CAVEATS = ("scripted", "estimated cost", "upper bound", "incomplete")
 
@@ -36,7 +36,7 @@ def experiment_document(metrics: Metrics) -> Document:
     ]
     subtitle = (
         "A remedy is compared with the same model without it, and faults with none. "
-        "Trials are paired by task and repeat."
+        "Trials are paired by task and repeat, and intervals come from resampling tasks."
     )
     return Document("Experiment", [section for section in sections if section.blocks], subtitle)
 
