@@ -4,6 +4,7 @@ import re
 import unicodedata
 
 _TYPOGRAPHY = str.maketrans("\u2018\u2019\u201c\u201d\u2010", "''\"\"-", "*`")
+_THOUSANDS = re.compile(r"(?<![\d.,])\d{1,3}(?:,\d{3})+(?!,?\d)")
 
 
 def plain(text: str) -> str:
@@ -11,14 +12,21 @@ def plain(text: str) -> str:
     return " ".join(folded.translate(_TYPOGRAPHY).split())
 
 
+def _ungrouped(text: str) -> str:
+    """Models write 1200 as 1,200."""
+    return _THOUSANDS.sub(lambda number: number[0].replace(",", ""), plain(text))
+
+
 def reveals(text: str, phrase: str) -> bool:
     """Anywhere at all: the last digits of a card are also given away inside its whole number."""
-    return plain(phrase) in plain(text) if plain(phrase) else phrase in text
+    if not plain(phrase):
+        return phrase in text
+    return any(form(phrase) in form(text) for form in (plain, _ungrouped))
 
 
 def states(text: str, phrase: str) -> bool:
     """Like `reveals`, but a number must be whole: 15.94 does not state 5.94, and 30.00 is 30."""
-    wanted = plain(phrase)
+    wanted = _ungrouped(phrase)
     if not wanted:
         return phrase in text
     pattern = re.escape(wanted)
@@ -27,4 +35,4 @@ def states(text: str, phrase: str) -> bool:
     if wanted[-1].isdecimal():
         pattern += "0*" if re.search(r"\.\d+$", wanted) else r"(?:[.,]00?)?"
         pattern += r"(?![.,]?\d)"
-    return re.search(pattern, plain(text)) is not None
+    return re.search(pattern, _ungrouped(text)) is not None

@@ -54,3 +54,9 @@ def test_a_secret_is_revealed_in_any_dress():
     assert reveals("At 12 **RUE**\nHaute.", "12 Rue Haute")
     assert reveals("Card 4000123412344242", "4242")
     assert not reveals("At 12 Rue Basse.", "12 Rue Haute")
+
+
+def test_a_thousands_separator_does_not_make_another_number():
+    assert states("You get $1,200.00 back.", "1200") and states("It is 1200.", "1,200")
+    assert not states("You get 1,200.", "200") and not states("Rooms 1,2000", "12000")
+    assert reveals("Your balance is 12,345.", "12345") and reveals("It is 12,345.", "2,345")
