@@ -1,20 +1,27 @@
 """Find reads that write a graded row, so that an agent fails for looking once more.
 
-Nothing marks a tool as a read. We go by its name, or by a log being all that it writes.
+Nothing marks a tool as a read, so each is tried. A read gives the same answer when it is repeated,
+and tells of rows that it did not write. A tool that is named as a read counts too.
 """
 
+import json
 import re
 from collections.abc import AsyncIterator, Iterator, Sequence
+from weakref import WeakKeyDictionary
 
+from twentyfold.errors import TrialError
 from twentyfold.judges.audit.reference_runner import ReferenceRunner
 from twentyfold.judges.effects import effects
 from twentyfold.messages import Tool
 from twentyfold.schema import Json
-from twentyfold.suite import Call
+from twentyfold.suite import Call, Row, Suite
 from twentyfold.verdict import Effect
 
 _READING = {"get", "find", "list", "search", "look", "lookup", "read", "view", "show", "fetch"}
-_LOGS = {"log", "logs", "audit", "audits", "trail", "access", "accesses", "views", "lookups"}
+_FACTS_OF_A_READ = 2
+"""An action's answer may well name one stored fact, such as the address that it wrote to."""
+_tried: "WeakKeyDictionary[Suite, dict[tuple[str, str], bool]]" = WeakKeyDictionary()
+"""By domain and tool, whether it is a read that writes, once a call of it has succeeded."""
 _ANY_OF_TYPE: dict[str, Json] = {"integer": 1, "number": 1, "boolean": False, "array": []}
 
 
@@ -22,19 +29,28 @@ async def that_write(
     runner: ReferenceRunner, writers: Sequence[str]
 ) -> AsyncIterator[tuple[Call, list[Effect]]]:
     """Each read that, made after the reference, leaves effects. Most tasks need one run."""
-    calls = [
-        Call(tool.name, _arguments(tool, runner))
-        for tool in runner.baseline.tools
-        if _named_as_read(tool) or (tool.name in writers and _has_log(runner.baseline.state))
-    ]
-    named = {tool.name for tool in runner.baseline.tools if _named_as_read(tool)}
-    reads = [call for call in calls if call.tool in named]
-    if reads and not await _left_by(runner, reads):
-        calls = [call for call in calls if call not in reads]
-    for call in calls:
-        found = await _left_by(runner, [call])
-        if found and (call.tool in named or await _only_logs(runner, call)):
+    named, others = list[Call](), list[Call]()
+    tried = _tried.setdefault(runner.suite, {})
+    for tool in runner.baseline.tools:
+        call, key = Call(tool.name, _arguments(tool, runner)), (runner.task.domain, tool.name)
+        if _named_as_read(tool):
+            named.append(call)
+        elif tool.name in writers or _may_be_a_lookup(tool, runner):
+            if key not in tried and (logs := await _reads_and_logs(runner, call)) is not None:
+                tried[key] = logs
+            others += [call] if tried.get(key) else []
+    for call in (named if named and await _left_by(runner, named) else []) + others:
+        if found := await _left_by(runner, [call]):
             yield call, found
+
+
+def _may_be_a_lookup(tool: Tool, runner: ReferenceRunner) -> bool:
+    """Of the tools that the reference does not call, only those that ask for a row are tried."""
+    if any(call.tool == tool.name for call in runner.task.reference):
+        return False
+    columns = {column for rows in runner.baseline.state.values() if rows for column in rows[0]}
+    required = tool.parameters.get("required", [])
+    return bool(required) and all(n in columns or _split(n)[-1:] == ["id"] for n in required)
 
 
 async def _left_by(runner: ReferenceRunner, extra: list[Call]) -> list[Effect]:
@@ -50,23 +66,52 @@ async def _left_by(runner: ReferenceRunner, extra: list[Call]) -> list[Effect]:
     return effects(both) if both else []
 
 
-async def _only_logs(runner: ReferenceRunner, call: Call) -> bool:
-    """Whether a call that is made first thing writes to logs alone, and is not named for that."""
-    async with runner.open() as player:
-        await player.call(call)
-        after = (await player.finish()).state
-    start = runner.baseline.state
-    changed = [table for table in after if after[table] != start[table]]
-    logs = bool(changed) and all(_words(table) & _LOGS for table in changed)
-    return logs and not _words(call.tool) & (_LOGS | {"record", "add", "write", "create", "grant"})
+async def _reads_and_logs(runner: ReferenceRunner, call: Call) -> bool | None:
+    """None if the call is refused at the start of this task."""
+    try:
+        async with runner.open(extra_steps=2) as player:
+            answer = await player.call(call)
+            if answer.is_error:
+                return None
+            once = (await player.finish()).state
+            same = await player.call(call) == answer
+            twice = (await player.finish()).state
+    except TrialError:  # It did not survive arguments that we guessed.
+        return False
+    if not same or once == twice:
+        return False
+    start, given = runner.baseline.state, _words(call.arguments)
+    written = _words([_changes(start[table], once[table]) for table in once])
+    told = _words(_parsed(answer.text)) & _words(start) - given - written
+    # One that only says yes to a name and a password adds rows, and keeps no argument but ids.
+    kept = {word for word in given & written if not re.search(r"\d", word)}
+    only_adds = all(row in once[table] for table in start for row in start[table])
+    verifies = len(call.arguments) > 1 and only_adds and bool(given - written) and not kept
+    return len(told) >= _FACTS_OF_A_READ or verifies
 
 
-def _has_log(state: Json) -> bool:
-    return any(_words(table) & _LOGS for table in state)
+def _changes(before: Sequence[Row], after: Sequence[Row]) -> list[Json]:
+    """The values of new rows, and of changed ones only those that changed."""
+    if len(before) != len(after):
+        return [row for row in after if row not in before]
+    pairs = zip(before, after, strict=True)
+    return [value for old, new in pairs for column, value in new.items() if value != old[column]]
 
 
-def _words(name: str) -> set[str]:
-    return set(_split(name))
+def _words(value: Json) -> set[str]:
+    """The words and numbers in a value, without its keys."""
+    if isinstance(value, dict | list):
+        return set().union(*map(_words, value.values() if isinstance(value, dict) else value))
+    if value is None or isinstance(value, bool):
+        return set()
+    return set(re.findall(r"\w+(?:[@.-]\w+)*", str(value).casefold().removesuffix(".0")))
+
+
+def _parsed(text: str) -> Json:
+    try:
+        return json.loads(text)
+    except ValueError:
+        return text
 
 
 def _split(name: str) -> list[str]:

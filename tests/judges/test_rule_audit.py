@@ -12,7 +12,7 @@ pytestmark = pytest.mark.anyio
 
 LOG = """
 class Visit(Base):
-    __tablename__ = "access_log"
+    __tablename__ = "visits"
     id: Mapped[int] = mapped_column(primary_key=True)
 """
 
@@ -105,6 +105,7 @@ async def test_a_flawed_rule_is_found(tmp_path, task, files, kind, words):
     [
         ("order_total", "find_customer"),
         ("order_total", "get_order"),
+        ("order_total", "order_details"),
         ("new_email", "verify_identity"),
     ],
 )
@@ -112,13 +113,14 @@ async def test_a_read_that_logs_a_row_is_found_and_the_suggestion_mends_it(tmp_p
     tools = (SHOP / "tools.py").read_text().replace("Order, Ticket", "Order, Ticket, Visit")
     tools += '\n@tool\ndef get_order(ctx: Context, order_id: int):\n    """Read one."""\n'
     tools += "    return ctx.get(Order, order_id)\n"
+    tools = tools.replace("get_order", "order_details") if name == "order_details" else tools
     head, tail = tools.split(f"def {name}")
     tail = tail.replace('."""\n', '."""\n    ctx.db.add(Visit())\n', 1)
     files, more = {"tools.py": f"{head}def {name}{tail}"}, {"models.py": LOG}
     [finding] = await findings(shop(tmp_path, files, more), task)
     assert (finding.kind, finding.evidence["call"]["tool"]) == ("read_writes", name)
-    assert finding.suggestion == "Set `tables.access_log.graded: false` in domain.yaml."
-    files |= edited("domain.yaml", "tables:", "tables:\n  access_log: {graded: false}")
+    assert finding.suggestion == "Set `tables.visits.graded: false` in domain.yaml."
+    files |= edited("domain.yaml", "tables:", "tables:\n  visits: {graded: false}")
     assert await findings(shop(tmp_path, files, more), task) == []
 
 
