@@ -19,6 +19,7 @@ from twentyfold.cli.prices import prices
 from twentyfold.cli.publish import publish
 from twentyfold.cli.reproduce import reproduce
 from twentyfold.cli.run import run, stage
+from twentyfold.cli.seed import seed
 from twentyfold.cli.serve import serve
 from twentyfold.cli.trial import trial
 from twentyfold.cli.view import view
@@ -41,6 +42,7 @@ app.command()(reproduce)
 app.command(hidden=True)(stage)
 app.add_typer(prices, name="prices")
 app.command()(check)
+app.command()(seed)
 app.command()(compare)
 app.command()(publish)
 app.command()(nightly)

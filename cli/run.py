@@ -56,9 +56,11 @@ def run(
     if as_json:
         print_json(outcome.metrics)
     else:
+        from twentyfold.report.broken_rules import print_broken_rules
         from twentyfold.report.terminal import print_results
 
         print_results(outcome.metrics)
+        print_broken_rules(outcome.results, outcome.metrics.models)
         print("\nThe report is results/report/index.html; `twentyfold view` opens it.", flush=True)
     files.write(outcome)
     say_what_follows(outcome)

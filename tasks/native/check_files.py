@@ -3,6 +3,9 @@
 A check's files stay out of the domain's fingerprint, so that editing them pays for no trial. That
 must also hold before a check is first named and after it is last named, so a file counts as soon
 as it looks like a check. Whatever the tools import never counts.
+
+A file may have been in the fingerprint before it was known as a check, as every file was in release
+0.1.0. Taking it out would owe all trials again, so it stays in with the hash that it had then.
 """
 
 import ast
@@ -11,6 +14,7 @@ from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
 from twentyfold.errors import BadInput
+from twentyfold.suite import SuiteIdentity
 from twentyfold.yaml_file import load_yaml
 
 
@@ -63,6 +67,11 @@ class DomainCode:
             else:
                 continue
             yield from (f for b in bases for m in modules for f in _files_of(".".join([*b, m])))
+
+
+def kept_hash(pinned: SuiteIdentity, path: str) -> str | None:
+    """The hash with which a check's file stays in the fingerprint, if it was ever in it."""
+    return pinned.check_files.get(path, pinned.files.get(path))
 
 
 def is_among(module: str, files: Collection[str]) -> bool:

@@ -8,7 +8,7 @@ import re
 from datetime import UTC, date, datetime, timedelta
 from typing import Any, Literal
 
-from sqlalchemy import Column, types
+from sqlalchemy import Column, Sequence, types
 
 from twentyfold.sandbox.sql_state import stored_type
 
@@ -18,6 +18,21 @@ _NOW = re.compile(
     r"|timezone\('utc'(::text)?, now\(\)\)|now\(\) at time zone 'utc'(::text)?)\)*"
 )
 _VARIES = re.compile(r"(now|uuid\w*|random\w*|_timestamp|unixepoch)\(|'now'|(current_|local)[td]")
+_NEXT_VALUE = re.compile(r"nextval\('(.+)'(::regclass)?\)")
+
+
+def sequence_of(column: Column[Any]) -> Sequence | str | None:
+    """The sequence whose next number is the column's default, whether or not it owns it."""
+    if isinstance(column.default, Sequence):
+        return column.default
+    found = _NEXT_VALUE.fullmatch(str(getattr(column.server_default, "arg", "")))
+    is_text = isinstance(stored_type(column.type), types.String)
+    return found[1].replace("''", "'") if found and not is_text else None
+
+
+def is_generated(column: Column[Any]) -> bool:
+    counted = column.identity is not None or sequence_of(column) is not None
+    return counted or kind_of(column, on_update=False) == "varies"
 
 
 def kind_of(column: Column[Any], *, on_update: bool) -> Kind:

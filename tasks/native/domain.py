@@ -1,8 +1,10 @@
 """One domain folder: its settings, then its texts, tables, tools and seed."""
 
+import os
 from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cached_property
 from pathlib import Path
 
 from sqlalchemy import Connection, MetaData
@@ -14,13 +16,15 @@ from twentyfold.sandbox.sql import Template, cause, is_outage
 from twentyfold.sandbox.sql_state import StateReader
 from twentyfold.sandbox.sql_tools import SqlTool
 from twentyfold.schema import digest
+from twentyfold.suite import SuiteIdentity
 from twentyfold.tasks.native import schema, seeding
 from twentyfold.tasks.native.articles import search_tool
-from twentyfold.tasks.native.check_files import DomainCode
+from twentyfold.tasks.native.check_files import DomainCode, kept_hash
 from twentyfold.tasks.native.folders import DOMAIN_FILE, YAML, files_by_stem, is_incidental
 from twentyfold.tasks.native.format import DomainFile, ExistingDatabase
 from twentyfold.tasks.native.layout import Layout
 from twentyfold.tasks.native.modules import Modules
+from twentyfold.tasks.native.partitions import is_partition, join_partitions
 from twentyfold.tasks.native.requirements import keep_rule_text
 from twentyfold.tasks.native.rows import WrittenRow, seed_rows, way_out
 from twentyfold.tasks.native.rules import table_rules
@@ -37,6 +41,8 @@ class DomainOptions:
     workspace: Path
     backend: str
     python: str
+    root: Path
+    pinned: SuiteIdentity | None
 
 
 class Outline:
@@ -78,26 +84,42 @@ class Outline:
             files["(schema)"] = digest(self.script)
         return {name: files[name] for name in sorted(files) if not is_incidental(Path(name).name)}
 
+    def code_and_data(self) -> dict[str, str]:
+        return {
+            name: value
+            for name, value in self.files().items()
+            if name not in (DOMAIN_FILE, "policy.md") and not name.startswith("tasks/")
+        }
+
+    def in_suite(self, name: str | Path) -> str:
+        """A path from the domain's folder, as one from the suite's."""
+        return os.path.normpath(self.folder.relative_to(self._surroundings.root) / name)
+
+    @cached_property
+    def check_files(self) -> dict[str, str | None]:
+        """The files that only grade, each with the hash that the fingerprint keeps of it."""
+        server, pinned = self.settings.server, self._surroundings.pinned
+        names = DomainCode(self.folder, self.code_and_data()).only_grading(
+            [self.document.path, *self.task_files.values()], server.command if server else None
+        )
+        tasks = (self.in_suite(f"tasks/{path.name}") for path in self.task_files.values())
+        if pinned is None or not any(task in pinned.files for task in tasks):
+            return dict.fromkeys(sorted(names))
+        return {name: kept_hash(pinned, self.in_suite(name)) for name in sorted(names)}
+
 
 class Domain:
     layout: Layout
     """Set when a back end first builds `template`."""
 
-    def __init__(self, outline: Outline, clock: datetime | None) -> None:
+    def __init__(self, outline: Outline, clock: datetime | None, backend_version: int) -> None:
+        self.backend_version = backend_version
         self.outline = outline
         self.clock = clock
         folder, settings = outline.folder, outline.settings
         self.policy = read_text(folder / "policy.md").strip()
-        code_and_data = {
-            name: value
-            for name, value in outline.files().items()
-            if name not in (DOMAIN_FILE, "policy.md") and not name.startswith("tasks/")
-        }
-        grading = DomainCode(folder, code_and_data).only_grading(
-            [outline.document.path, *outline.task_files.values()],
-            settings.server.command if settings.server else None,
-        )
-        shaping = {name: value for name, value in code_and_data.items() if name not in grading}
+        code_and_data, grading = outline.code_and_data(), outline.check_files
+        shaping = {name: value for name, value in (code_and_data | grading).items() if value}
         server = settings.server and [settings.server.command, settings.server.env]
         self.fingerprint = digest([shaping, self.policy, server])
         self.modules = modules = Modules(folder, digest(code_and_data), grading)
@@ -128,9 +150,13 @@ class Domain:
         if not metadata.tables:
             raise outline.document.error(["schema"], "it has no tables. Check that it is the one.")
         seeding.allow_given_ids(connection, metadata)
+        if self.backend_version > 1 and not self._models:
+            join_partitions(connection, metadata)
         connection.commit()
         rules = table_rules(metadata, outline.settings.tables, outline.document)
-        self.layout = Layout(metadata, rules, StateReader(metadata, connection.dialect))
+        whole = [t for t in metadata.tables.values() if t.key in rules or not is_partition(t)]
+        read = StateReader(whole, connection.dialect, self.backend_version)
+        self.layout = Layout(metadata, rules, read, self.backend_version)
         writes = seeding.plan(connection, self.layout, self._seed(metadata), self.clock)
         seeding.apply(connection, writes, outline.folder / "seed")
 

@@ -70,7 +70,7 @@ class DomainFile(RuleEntries):
     clock: datetime | Literal["wall"]
     """The time that tools and the agent see, unless suite.clock is set."""
     tables: dict[str, TableSettings] = {}
-    """Grading rules, by table."""
+    """Grading rules, by table. Under "*", columns to ignore in every table that has them."""
     schema_: str | ExistingDatabase | None = Field(None, alias="schema")
     """A .sql file or an existing database to take the tables from, in place of models.py."""
     server: ServerSettings | None = None

@@ -1,10 +1,12 @@
 """What is known of a domain once its tables exist."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 from sqlalchemy import MetaData
 
 from twentyfold.sandbox.sql_state import StateReader
+from twentyfold.sandbox.tool_results import ResultReader
 from twentyfold.suite import TableRules
 
 
@@ -14,3 +16,9 @@ class Layout:
     rules: dict[str, TableRules]
     """For the graded tables only."""
     read_state: StateReader
+    backend_version: int
+
+    @cached_property
+    def read_result(self) -> ResultReader:
+        columns = (frozenset(c.name for c in t.columns) for t in self.metadata.tables.values())
+        return ResultReader(self.backend_version, set(columns))

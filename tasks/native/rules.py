@@ -7,13 +7,18 @@ from sqlalchemy import MetaData, Table, types
 from twentyfold.sandbox.sql_state import stored_type
 from twentyfold.suite import TableRules
 from twentyfold.tasks.native.format import TableSettings
+from twentyfold.tasks.native.partitions import identifying, is_partition, links_of
 from twentyfold.tasks.native.rows import way_out
 from twentyfold.yaml_file import YamlFile
+
+EVERY_TABLE = "*"
 
 
 def table_rules(
     metadata: MetaData, declared: Mapping[str, TableSettings], document: YamlFile
 ) -> dict[str, TableRules]:
+    everywhere = _ignored_everywhere(metadata, declared, document)
+    declared = {name: own for name, own in declared.items() if name != EVERY_TABLE}
     for name in declared:
         if name not in metadata.tables:
             raise document.error(
@@ -21,23 +26,39 @@ def table_rules(
             )
     settings = {name: declared.get(name, TableSettings()) for name in sorted(metadata.tables)}
     keys = {
-        name: tuple(own.key or (str(c.name) for c in metadata.tables[name].primary_key))
-        for name, own in settings.items()
+        name: tuple(own.key or identifying(metadata.tables[name])) for name, own in settings.items()
     }
     for name, own in settings.items():
         _check(metadata.tables[name], own, keys, document)
     return {
-        name: _rules(metadata.tables[name], own, keys)
+        name: _rules(metadata.tables[name], own, keys, everywhere)
         for name, own in settings.items()
-        if own.graded
+        if own.graded and (name in declared or not is_partition(metadata.tables[name]))
     }
 
 
-def _rules(table: Table, own: TableSettings, keys: Mapping[str, tuple[str, ...]]) -> TableRules:
+def _ignored_everywhere(
+    metadata: MetaData, declared: Mapping[str, TableSettings], document: YamlFile
+) -> set[str]:
+    own = declared.get(EVERY_TABLE, TableSettings())
+    for setting in own.model_fields_set - {"ignore"}:
+        problem = "only `ignore` can be set for every table. Name the table."
+        raise document.error(["tables", EVERY_TABLE, setting], problem)
+    columns = sorted({str(c.name) for table in metadata.tables.values() for c in table.columns})
+    for index, name in enumerate(own.ignore):
+        if name not in columns:
+            problem = f"no table has a column `{name}`. {way_out(name, columns)}"
+            raise document.error(["tables", EVERY_TABLE, "ignore", index], problem)
+    return set(own.ignore)
+
+
+def _rules(
+    table: Table, own: TableSettings, keys: Mapping[str, tuple[str, ...]], everywhere: set[str]
+) -> TableRules:
     links = {
         str(link.parent.name): link.column.table.key
         for link in table.foreign_keys
-        if keys[link.column.table.key] == (link.column.name,)
+        if link.constraint in links_of(table) and keys[link.column.table.key] == (link.column.name,)
     }
     references = dict(sorted((links | own.references).items()))
     key = keys[table.key]
@@ -45,9 +66,10 @@ def _rules(table: Table, own: TableSettings, keys: Mapping[str, tuple[str, ...]]
     if generated is None:
         # A key that points at another table's row, or that the user chose, is not arbitrary.
         arbitrary = len(key) == 1 and not own.key and key[0] not in references
-        kinds = [stored_type(column.type) for column in table.primary_key]
+        kinds = [stored_type(column.type) for column in table.primary_key if column.name in key]
         generated = arbitrary and isinstance(kinds[0], types.Integer | types.Uuid)
-    return TableRules(key, frozenset(own.ignore), frozenset(own.unordered), generated, references)
+    ignored = {*own.ignore, *(everywhere & {str(c.name) for c in table.columns} - {*key})}
+    return TableRules(key, frozenset(ignored), frozenset(own.unordered), generated, references)
 
 
 def _check(

@@ -42,14 +42,24 @@ def script_from_file(path: Path) -> str:
     return script
 
 
+def database_url(variable: str, place: str) -> tuple[URL, str]:
+    """The URL in a variable, and its kind, such as `postgres` or `sqlite`."""
+    try:
+        url = make_url(secret(variable, place))
+    except (ArgumentError, ValueError):
+        url = URL.create("unknown")
+    remember(url.password or str(url.query.get("password", "")))
+    return url, url.get_backend_name().replace("postgresql", "postgres")
+
+
+def read_only(path: Path) -> sqlite3.Connection:
+    return sqlite3.connect(f"{path.resolve().as_uri()}?mode=ro", uri=True)
+
+
 def script_from_database(
     source: ExistingDatabase, document: YamlFile, backend: str, workspace: Path
 ) -> str:
-    try:
-        url = make_url(secret(source.url_env, f"{document.path}: schema.url_env"))
-    except (ArgumentError, ValueError):
-        url = URL.create("unknown")
-    kind = url.get_backend_name().replace("postgresql", "postgres")
+    url, kind = database_url(source.url_env, f"{document.path}: schema.url_env")
     if kind not in ("postgres", "sqlite"):
         raise document.error(_PLACE, f"set {source.url_env} to a postgresql:// or sqlite:/// URL.")
     if not backend.startswith(kind):
@@ -66,7 +76,7 @@ def script_from_database(
 
 
 def _statements(path: Path) -> str:
-    with closing(sqlite3.connect(f"{path.resolve().as_uri()}?mode=ro", uri=True)) as source:
+    with closing(read_only(path)) as source:
         found = source.execute(
             "SELECT sql FROM sqlite_master WHERE sql IS NOT NULL AND name NOT GLOB 'sqlite_*'"
             " ORDER BY type != 'table', type = 'trigger', name"
@@ -79,7 +89,7 @@ def _dump(url: URL) -> str:
     program = shutil.which("pg_dump")
     if not program:
         raise OSError("pg_dump is not on PATH; it comes with PostgreSQL's client programs")
-    password = remember(url.password or str(url.query.get("password", "")))
+    password = url.password or str(url.query.get("password", ""))
     bare = URL.create("postgresql", url.username, None, url.host, url.port, url.database)
     query = urlencode(url.difference_update_query(["password"]).query, True, quote_via=quote)
     options = ["--schema-only", "--no-owner", "--no-acl", "--no-tablespaces", "--no-password"]

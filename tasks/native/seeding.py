@@ -7,7 +7,8 @@ from itertools import groupby, product
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import Connection, MetaData, Table, select, text
+from sqlalchemy import Column, Connection, MetaData, Table, select, text
+from sqlalchemy import Sequence as SqlSequence
 from sqlalchemy.exc import StatementError
 from sqlalchemy.schema import sort_tables_and_constraints
 
@@ -19,6 +20,9 @@ from twentyfold.tasks.native.layout import Layout
 from twentyfold.tasks.native.rows import WrittenRow, way_out
 from twentyfold.tasks.native.values import convert
 
+_Counted = tuple[tuple[Column[Any], SqlSequence | str | None], ...]
+"""A table's numbered columns, each with its sequence, or None for the one that it owns."""
+
 
 @dataclass(frozen=True)
 class SeedRow:
@@ -27,6 +31,7 @@ class SeedRow:
     table: Table
     values: dict[str, Any]
     place: str
+    counted: _Counted
     updates: bool = False
 
     @property
@@ -58,9 +63,9 @@ def plan(
         keys = connection.execute(select(*table.primary_key)) if len(table.primary_key) else ()
         existing = {tuple(key) for key in keys}
         seen: dict[tuple[Any, ...], int] = {}
-        own = []
+        own, counted = [], _counted(table, layout.backend_version)
         for row in rows[table.key]:
-            write = SeedRow(table, _typed(row, table), f"{row.path}:{row.line}")
+            write = SeedRow(table, _typed(row, table), f"{row.path}:{row.line}", counted)
             if write.key in seen:
                 raise BadInput(
                     f"{write.place}: the row on line {seen[write.key]} has the same key. "
@@ -99,6 +104,8 @@ def _typed(row: WrittenRow, table: Table) -> dict[str, Any]:
         place = f"{row.path}:{cell.line}"
         if name not in columns:
             raise BadInput(f"{place}: {table.key} has no column `{name}`. {way_out(name, columns)}")
+        if columns[name].computed is not None:  # An export holds it; the database works it out.
+            continue
         try:
             values[columns[name].key] = convert(cell, columns[name].type, row.delimiter)
         except ValueError as error:
@@ -119,7 +126,7 @@ def apply(connection: Connection, writes: Sequence[SeedRow], source: Path) -> No
                 raise
             connection.rollback()
             _one_by_one(connection, writes)
-        _advance_sequences(connection, {write.table for write in writes})
+        _advance_sequences(connection, {write.table: write for write in writes}.values())
         connection.commit()
     except StatementError as error:  # A deferred constraint speaks only at the commit.
         if is_outage(error):
@@ -135,7 +142,7 @@ def _in_batches(connection: Connection, writes: Sequence[SeedRow]) -> None:
                 write.run(connection)
             continue
         if batch[0].key is None:
-            _advance_sequences(connection, [table])
+            _advance_sequences(connection, batch[:1])
         connection.execute(table.insert(), [write.values for write in batch])
 
 
@@ -144,7 +151,7 @@ def _one_by_one(connection: Connection, writes: Sequence[SeedRow]) -> None:
     postponed = []
     for write in writes:
         if write.key is None:
-            _advance_sequences(connection, [write.table])
+            _advance_sequences(connection, [write])
         if (error := _attempt(connection, write)) is None:
             continue
         optional = {fk.parent.key for fk in write.table.foreign_keys if fk.parent.nullable}
@@ -193,20 +200,33 @@ def allow_given_ids(connection: Connection, metadata: MetaData) -> None:
                 )
 
 
-def _advance_sequences(connection: Connection, tables: Iterable[Table]) -> None:
+def _counted(table: Table, backend_version: int) -> _Counted:
+    if backend_version == 1:
+        return tuple((c, None) for c in table.columns if c is table.autoincrement_column)
+    return tuple(
+        (column, named)
+        for column in table.columns
+        if (named := defaults.sequence_of(column))
+        or column.identity
+        or column is table.autoincrement_column
+    )
+
+
+def _advance_sequences(connection: Connection, writes: Iterable[SeedRow]) -> None:
     """PostgreSQL would otherwise hand out ids that the rows have taken."""
     if connection.dialect.name != "postgresql":
         return
     names = connection.dialect.identifier_preparer
-    for table in tables:
-        if (column := table.autoincrement_column) is not None:
-            name, quoted = names.format_table(table), names.quote(column.name)
+    for write in writes:
+        for column, named in write.counted:
+            table, quoted = names.format_table(write.table), names.quote(column.name)
+            sequence = names.format_sequence(named) if isinstance(named, SqlSequence) else named
             connection.execute(
                 text(
-                    f"SELECT setval(s, top) FROM (SELECT max({quoted}) AS top FROM {name}) t,"
-                    " CAST(pg_get_serial_sequence(:table, :column) AS regclass) s"
+                    f"SELECT setval(s, top) FROM (SELECT max({quoted})::bigint top FROM {table}) t,"
+                    " CAST(coalesce(:named, pg_get_serial_sequence(:table, :column)) AS regclass) s"
                     " JOIN pg_sequence ON seqrelid = s"
-                    " WHERE top >= coalesce(pg_sequence_last_value(s), seqstart)"
+                    " WHERE top BETWEEN coalesce(pg_sequence_last_value(s), seqstart) AND seqmax"
                 ),
-                {"table": name, "column": column.name},
+                {"table": table, "column": column.name, "named": sequence},
             )

@@ -5,10 +5,12 @@ from collections.abc import AsyncIterator, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
 from datetime import datetime
+from functools import partial
 
 from twentyfold.errors import BadInput, TrialError
 from twentyfold.messages import Tool
 from twentyfold.sandbox.connection import Connection, connect
+from twentyfold.sandbox.schemas import for_agent
 from twentyfold.sandbox.sql import Database, ScriptError, SqlBackend, cause, lost
 from twentyfold.sandbox.sql_tools import tool_server
 from twentyfold.schema import Json
@@ -29,12 +31,14 @@ class NativeSession:
 
     async def tools(self) -> list[Tool]:
         servers = filter(None, [self.theirs, self.ours])
-        return list({t.name: t for server in servers for t in await server.tools()}.values())
+        shape = partial(for_agent, version=self.domain.backend_version)
+        return list({t.name: t for server in servers for t in await server.tools(shape)}.values())
 
     async def call(self, name: str, arguments: dict[str, Json]) -> ToolResult:
         server = self.ours if name in self.domain.tools else self.theirs or self.ours
         assert server
-        result = await server.call(name, arguments)
+        read = self.domain.layout.read_result
+        result = await server.call(name, arguments, read, flags_errors=server is self.ours)
         self.database.ensure_alive()
         return result
 
@@ -62,7 +66,8 @@ async def open_session(
         ids = await database.run(task.set_up)
         ours = theirs = None
         if domain.tools:
-            server = tool_server(domain.tools, domain.layout.metadata.tables, database, clock, ids)
+            tables, read = domain.layout.metadata.tables, domain.layout.read_result
+            server = tool_server(domain.tools, tables, database, clock, ids, read)
             ours = await stack.enter_async_context(connect(server, outline.name, timeout))
         if outline.server:
             started = outline.server.start(outline.name, database.environment, clock, timeout)

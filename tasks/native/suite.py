@@ -1,7 +1,6 @@
 """A folder of domains as a `Suite`."""
 
 import asyncio
-import os
 import sys
 from collections import defaultdict
 from collections.abc import Sequence
@@ -16,7 +15,15 @@ from twentyfold.sandbox.sql import SqlBackend
 from twentyfold.sandbox.sql_state import as_json
 from twentyfold.sandbox.sqlite import Sqlite
 from twentyfold.schema import Json
-from twentyfold.suite import Baseline, StateComparison, SuiteIdentity, SuiteSettings, Tables, Task
+from twentyfold.suite import (
+    BACKEND_VERSION,
+    Baseline,
+    StateComparison,
+    SuiteIdentity,
+    SuiteSettings,
+    Tables,
+    Task,
+)
 from twentyfold.tasks.native.domain import Domain, DomainOptions, Outline
 from twentyfold.tasks.native.folders import BUILTIN, DOMAIN_FILE, domain_folders
 from twentyfold.tasks.native.outcomes import Outcomes, derive
@@ -32,20 +39,25 @@ class NativeSuite:
         builtin = settings.path == "builtin"
         self._root = BUILTIN if builtin else workspace / Path(settings.path).expanduser()
         self._backend_name = "postgresql" if settings.postgres_url_env else "sqlite"
-        surroundings = DomainOptions(workspace, self._backend_name, _python(settings, workspace))
+        python = _python(settings, workspace)
+        surroundings = DomainOptions(
+            workspace, self._backend_name, python, self._root, settings.pinned
+        )
         self._outlines = _outlines(self._root, surroundings)
         self._commit = self._release_commit()
         chosen = set(settings.select([i for o in self._outlines for i in o.task_files]))
         self._tasks: dict[str, NativeTask] = {}
         for outline in self._outlines:
             if files := {i: path for i, path in outline.task_files.items() if i in chosen}:
-                domain = Domain(outline, self._clock_of(outline))
+                domain = Domain(outline, self._clock_of(outline), BACKEND_VERSION)
                 for i, path in files.items():
                     self._tasks[i] = NativeTask(i, path, domain, self._backend_name)
         self._listed = [task.task for task in self._tasks.values()]
         self._backend = _backend(settings)
-        self._tools: dict[str, list[Tool]] = {}
-        self._outcomes: dict[str, Outcomes] = {}
+        self._earlier_domains: dict[tuple[str, int], Domain] = {}
+        self._earlier_tasks: dict[tuple[str, int], NativeTask] = {}
+        self._tools: dict[Domain, list[Tool]] = {}
+        self._outcomes: dict[NativeTask, Outcomes] = {}
         self._deriving: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
 
     @property
@@ -56,6 +68,19 @@ class NativeSuite:
     def clock(self) -> datetime | None:
         """Where domains keep different clocks, that of the first selected task."""
         return next(iter(self._tasks.values())).clock
+
+    def _own(self, task: Task) -> NativeTask:
+        own, version = self._tasks[task.id], task.backend_version
+        if version == BACKEND_VERSION:
+            return own
+        if (task.domain, version) not in self._earlier_domains:
+            domain = Domain(own.domain.outline, own.clock, version)
+            self._earlier_domains[task.domain, version] = domain
+        if (task.id, version) not in self._earlier_tasks:
+            domain = self._earlier_domains[task.domain, version]
+            earlier = NativeTask(task.id, own.document.path, domain, self._backend_name)
+            self._earlier_tasks[task.id, version] = earlier
+        return self._earlier_tasks[task.id, version]
 
     def _clock_of(self, outline: Outline) -> datetime | None:
         clock = self._settings.clock or outline.settings.clock
@@ -76,10 +101,11 @@ class NativeSuite:
 
     def identity(self) -> SuiteIdentity:
         files: dict[str, str] = {}
+        check_files: dict[str, str | None] = {}
         clocks = {}
         for outline in self._outlines:
-            folder = outline.folder.relative_to(self._root)
-            files |= {os.path.normpath(folder / k): v for k, v in outline.files().items()}
+            files |= {outline.in_suite(k): v for k, v in outline.files().items()}
+            check_files |= {outline.in_suite(k): v for k, v in outline.check_files.items()}
             clocks[outline.name] = as_json(self._clock_of(outline)) or "wall"
         distinct = set(clocks.values())
         each = ", ".join(f"{name} {clock}" for name, clock in clocks.items())
@@ -88,6 +114,7 @@ class NativeSuite:
             release=self._settings.release,
             commit=self._commit,
             files=dict(sorted(files.items())),
+            check_files=check_files,
             clock=distinct.pop() if len(distinct) == 1 else each,
             task_count=sum(len(outline.task_files) for outline in self._outlines),
             backend=self._backend_name,
@@ -101,25 +128,26 @@ class NativeSuite:
                 raise flaw
 
     async def prepare(self, task: Task) -> Baseline:
-        own = self._tasks[task.id]
+        own = self._own(task)
         async with self.open(task) as session:
-            if task.domain not in self._tools:
-                self._tools[task.domain] = await session.tools()
+            if own.domain not in self._tools:
+                self._tools[own.domain] = await session.tools()
             state = await session.state()
         return Baseline(
             task=task.id,
             domain=task.domain,
             system=[agent_prompt(own.clock or datetime.now(UTC)), own.domain.policy],
-            tools=self._tools[task.domain],
+            tools=self._tools[own.domain],
             opening=own.file.opening,
             state=state,
+            backend_version=task.backend_version,
         )
 
     def open(
         self, task: Task, *, clock: datetime | None = None, searches: list[Json] | None = None
     ) -> AbstractAsyncContextManager[NativeSession]:
         """`searches` stays as it is: the keyword search needs no replay to answer the same."""
-        own = self._tasks[task.id]
+        own = self._own(task)
         now = clock.astimezone(UTC) if clock else own.clock
         return open_session(own, self._backend, now, self._settings.tool_timeout)
 
@@ -130,15 +158,14 @@ class NativeSuite:
         outcomes = await self._derived(task)
         if outcomes.failure:
             raise TrialError(ErrorKind.BROKEN_CHECK, str(outcomes.failure))
-        rules = self._tasks[task.id].domain.layout.rules
+        rules = self._own(task).domain.layout.rules
         return StateComparison(start, final, outcomes.states, rules, accept=outcomes.accept)
 
     async def _derived(self, task: Task) -> Outcomes:
         async with self._deriving[task.id]:
-            outcomes = self._outcomes.pop(task.id, None) or await derive(
-                self._tasks[task.id], lambda: self.open(task)
-            )
-            self._outcomes[task.id] = outcomes
+            own = self._own(task)
+            outcomes = self._outcomes.pop(own, None) or await derive(own, lambda: self.open(task))
+            self._outcomes[own] = outcomes
         # Those used longest ago are derived again if needed, so memory does not grow with tasks.
         while sum(kept.rows for kept in self._outcomes.values()) > outcomes.rows + _ROWS_KEPT:
             del self._outcomes[next(iter(self._outcomes))]

@@ -19,21 +19,23 @@ _YES_NO = dict.fromkeys(("true", "yes", "y", "t", "on", "1"), True) | dict.fromk
 )
 _NUMBER = re.compile(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]{1,2})?")
 _DECIMAL_COMMA = re.compile(r"[-+]?[0-9]+,([0-9]{1,2}|[0-9]{4,})")  # 1,234 could be either.
+_ARRAY_PART = re.compile(r'(?s)[{}]|"((?:[^"\\]|\\.)*)"|[^{},"\s](?:[^{},"]*[^{},"\s])?')
 _YEAR_FIRST = re.compile(r"^([0-9]{4})[-/.]([0-9]{1,2})[-/.]([0-9]{1,2})")
 
 
 def convert(cell: SeedCell, column_type: types.TypeEngine[Any], delimiter: str | None) -> Any:
     """The value to store. ValueError says what the column takes."""
     kind, text = stored_type(column_type), cell.text
+    while kind.__visit_name__ == "DOMAIN":
+        kind = kind.data_type  # type: ignore[attr-defined]
     if cell.value is None:
         return None
-    if isinstance(kind, types.JSON | types.ARRAY):
-        value = _json(text) if delimiter and text else cell.value
-        if isinstance(kind, types.JSON):
-            return value
-        if not isinstance(value, list):
-            raise ValueError("write a list, such as [1, 2]")
-        return [convert(_item(item, cell.line), kind.item_type, None) for item in value]
+    if isinstance(kind, types.JSON):
+        return _json(text) if delimiter and text else cell.value
+    if isinstance(kind, types.ARRAY):
+        if text and text.startswith("{"):
+            return _array(_braced(text), kind, cell.line, parses_json=True)
+        return _array(_json(text) if delimiter and text else cell.value, kind, cell.line)
     if text is None:
         raise ValueError("the column holds one value. Quote it, or make the column JSON")
     if isinstance(kind, types.Enum):
@@ -47,6 +49,37 @@ def convert(cell: SeedCell, column_type: types.TypeEngine[Any], delimiter: str |
     if isinstance(kind, types.Integer | types.Numeric | types.Float):
         return _number(text.strip(), kind, delimiter)
     return _other(cell, text.strip(), kind)
+
+
+def _array(
+    value: Any, kind: types.ARRAY[Any], line: int, *, parses_json: bool = False
+) -> list[Any]:
+    if not isinstance(value, list):
+        raise ValueError("write a list, such as [1, 2]")
+    if isinstance(kind.item_type, types.JSON):
+        return [_json(item) if parses_json and isinstance(item, str) else item for item in value]
+    return [
+        _array(item, kind, line)
+        if isinstance(item, list)
+        else convert(_item(item, line), kind.item_type, None)
+        for item in value
+    ]
+
+
+def _braced(text: str) -> Any:
+    """PostgreSQL's own spelling of an array: `{plain,"two words",NULL}`."""
+
+    def as_json(found: re.Match[str]) -> str:
+        if found[0] in "{}":
+            return "[" if found[0] == "{" else "]"
+        if found[0].upper() == "NULL":
+            return "null"
+        return json.dumps(re.sub(r"(?s)\\(.)", r"\1", found[0] if found[1] is None else found[1]))
+
+    try:
+        return _json(_ARRAY_PART.sub(as_json, text))
+    except ValueError:
+        raise ValueError('write a list, such as ["a", "b"] or {a,b}') from None
 
 
 def _item(value: Any, line: int) -> SeedCell:
@@ -122,7 +155,7 @@ def _other(cell: SeedCell, text: str, kind: types.TypeEngine[Any]) -> Any:
             return UUID(text) if kind.as_uuid else str(UUID(text))
         if isinstance(kind, types.LargeBinary):
             example = "bytes in hexadecimal"
-            return bytes.fromhex(text)
+            return bytes.fromhex(text.removeprefix("\\x"))
     except (ValueError, KeyError, OverflowError):
         raise ValueError(f"write {example}") from None
     return cell.value

@@ -6,62 +6,81 @@ import socket
 import subprocess
 import tempfile
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
-from contextlib import asynccontextmanager, suppress
+from contextlib import AsyncExitStack, asynccontextmanager
 from pathlib import Path
 from typing import IO, Any, TypeVar
 
 import anyio
 from mcp import Client, MCPError, types
-from mcp.shared.message import SessionMessage
+from mcp.client.streamable_http import streamable_http_client
+from mcp.shared._httpx_utils import create_mcp_http_client
+from pydantic import ValidationError
 
 from twentyfold.errors import ErrorKind, TrialError
 from twentyfold.messages import Tool
 from twentyfold.sandbox import lifeline
+from twentyfold.sandbox.framing import over_socket
 from twentyfold.sandbox.schemas import for_agent
+from twentyfold.sandbox.tool_results import ResultReader
 from twentyfold.schema import Json
 from twentyfold.suite import ToolResult
 
 T = TypeVar("T")
-MAX_MESSAGE_BYTES = 1 << 28
 _CALLERS_FAULT = (types.INVALID_PARAMS, types.METHOD_NOT_FOUND)
+_READER = ResultReader()
 
 
 class Connection:
     """A crashed or hung server raises TrialError; a tool that refuses gives an error result."""
 
-    def __init__(self, client: Client, timeout: float, lost: Callable[[str], TrialError]) -> None:
+    def __init__(
+        self,
+        client: Client,
+        timeout: float,
+        lost: Callable[[str], TrialError],
+        answered: Callable[[], bool],
+    ) -> None:
+        """`answered` says whether the latest error is the server's own, and not a proxy's."""
         self._session = client.session
         self._timeout = timeout
         self._lost = lost
+        self._answered = answered
 
     async def tools(self, shape: Callable[[Json], Json] = for_agent) -> list[Tool]:
+        return await self._await("tools/list", self._tools(shape))
+
+    async def _tools(self, shape: Callable[[Json], Json]) -> list[Tool]:
         tools: list[Tool] = []
-        page = None
+        page, cursors = None, set()
         while True:
-            listed = await self._await("tools/list", self._session.list_tools(params=page))
+            listed = await self._session.list_tools(params=page)
             tools += [
-                Tool(
-                    name=t.name,
-                    description=t.description or "",
-                    parameters=shape(t.input_schema),
-                )
+                Tool(name=t.name, description=t.description or "", parameters=shape(t.input_schema))
                 for t in listed.tools
             ]
             if not listed.next_cursor:
                 return tools
+            # A cursor is opaque, so it may stay the same while the pages go on.
+            if (seen := (listed.next_cursor, *(t.name for t in listed.tools))) in cursors:
+                raise self._lost("lists the same page of tools again and again")
+            cursors.add(seen)
             page = types.PaginatedRequestParams(cursor=listed.next_cursor)
 
     async def call(
-        self, name: str, arguments: dict[str, Json], *, flags_errors: bool = False
+        self,
+        name: str,
+        arguments: dict[str, Json],
+        read: ResultReader = _READER,
+        *,
+        flags_errors: bool = False,
     ) -> ToolResult:
         """With `flags_errors`, only what the server marks as an error is one."""
-        result = await self._await(name, self._call(name, arguments))
-        text = "\n".join(p.text for p in result.content if isinstance(p, types.TextContent))
-        if not text and result.structured_content is not None:
-            text = json.dumps(result.structured_content)
-        return ToolResult(text, result.is_error or (not flags_errors and is_error_payload(text)))
+        result = await self._await(name, self._call(name, arguments, read.version))
+        return read(result, flags_errors=flags_errors)
 
-    async def _call(self, name: str, arguments: dict[str, Json]) -> types.CallToolResult:
+    async def _call(
+        self, name: str, arguments: dict[str, Json], version: int
+    ) -> types.CallToolResult:
         # Not `call_tool`, which lists the tools again in every session to check output schemas.
         request = types.CallToolRequest(
             params=types.CallToolRequestParams(name=name, arguments=arguments)
@@ -69,10 +88,14 @@ class Connection:
         try:
             return await self._session.send_request(request, types.CallToolResult)
         except MCPError as error:
-            if error.code not in _CALLERS_FAULT:
+            # The SDK raises a subclass for a timeout, a closed connection or a lost session.
+            refused = type(error) is MCPError and error.code != types.PARSE_ERROR
+            if error.code not in _CALLERS_FAULT and not (refused and self._answered()):
                 raise
-            refusal = types.TextContent(text=f"Error: {error.message}")
-            return types.CallToolResult(content=[refusal], is_error=True)
+            text = f"Error: {error.message}"
+            if error.data and version > 1:
+                text += f" {json.dumps(error.data, ensure_ascii=False)}"
+            return types.CallToolResult(content=[types.TextContent(text=text)], is_error=True)
 
     async def _await(self, what: str, answer: Awaitable[T]) -> T:
         try:
@@ -82,27 +105,24 @@ class Connection:
             raise self._lost(f"did not answer {what} within {self._timeout:g} s") from None
         except (MCPError, anyio.BrokenResourceError, anyio.ClosedResourceError) as error:
             raise self._lost(f"failed during {what} ({error})") from None
-
-
-def is_error_payload(text: str) -> bool:
-    """Many servers report a failure as an ordinary result: `{"error": ...}`."""
-    if '"error"' not in text[:200]:
-        return False
-    try:
-        payload = json.loads(text)
-    except ValueError:
-        return False
-    if not isinstance(payload, dict):
-        return False
-    failed_status = payload.get("status") == "error" and "id" not in payload
-    return failed_status or (bool(payload.get("error")) and len(payload) <= 3)
+        except ValidationError as error:
+            flaw = error.errors()[0]
+            place = ".".join(map(str, flaw["loc"]))
+            problem = f"answered {what} with what MCP does not allow ({place}: {flaw['msg']})"
+            raise self._lost(problem) from None
+        except ValueError as error:  # The SDK has a limit on nesting.
+            raise self._lost(f"gave an answer to {what} that cannot be read ({error})") from None
 
 
 @asynccontextmanager
 async def connect(
-    server: Any, name: str, timeout: float, last_words: Callable[[], str] = str
+    server: Any,
+    name: str,
+    timeout: float,
+    last_words: Callable[[], str] = str,
+    answered: Callable[[], bool] | None = None,
 ) -> AsyncIterator[Connection]:
-    """Connect to an in-process `mcp` server, a URL, a transport, or a socket to a stdio server.
+    """Connect to an in-process `mcp` server, a transport, or a socket to a stdio server.
 
     An exception from the body comes out as itself, not wrapped in the client's task groups.
     """
@@ -112,7 +132,8 @@ async def connect(
             ErrorKind.TOOL_SERVER, f"tool server {name} {what}. {last_words()}".strip()
         )
 
-    target = _over_socket(server) if isinstance(server, socket.socket) else server
+    is_stdio = isinstance(server, socket.socket)
+    target = over_socket(server) if is_stdio else server
     # "legacy" skips a discovery probe that 1.x servers reject noisily.
     mode = "auto" if hasattr(server, "streamable_http_app") else "legacy"
     raised: Exception | None = None
@@ -121,7 +142,7 @@ async def connect(
         async with Client(target, mode=mode, read_timeout_seconds=timeout + 1) as client:
             connected = True
             try:
-                yield Connection(client, timeout, lost)
+                yield Connection(client, timeout, lost, answered or (lambda: is_stdio))
             except Exception as error:
                 raised = error
     except Exception as error:
@@ -135,34 +156,26 @@ async def connect(
 
 
 @asynccontextmanager
-async def _over_socket(sock: socket.socket) -> AsyncIterator[tuple[Any, Any]]:
-    """MCP's stdio framing, a JSON message a line, on our end of the server's stdin and stdout."""
-    reader, writer = await asyncio.open_unix_connection(sock=sock, limit=MAX_MESSAGE_BYTES)
-    to_client, incoming = anyio.create_memory_object_stream[SessionMessage | Exception](16)
-    outgoing, from_client = anyio.create_memory_object_stream[SessionMessage](16)
+async def over_http(
+    url: str, headers: Mapping[str, str], name: str, timeout: float
+) -> AsyncIterator[Connection]:
+    """The SDK reports an HTTP failure as a JSON-RPC error, so the status tells the two apart."""
+    answered = False
 
-    async def read() -> None:
-        with to_client, suppress(OSError, ValueError, anyio.BrokenResourceError):
-            while line := await reader.readline():
-                with suppress(ValueError):  # A stray print() is not a message.
-                    message = types.jsonrpc_message_adapter.validate_json(line, by_name=False)
-                    await to_client.send(SessionMessage(message))
+    async def note(response: Any) -> None:
+        nonlocal answered
+        if response.request.method == "POST" and response.status_code != 202:
+            kind = response.headers.get("content-type", "").lower()
+            is_mcp = kind.startswith(("application/json", "text/event-stream"))
+            answered = response.status_code == 200 and is_mcp
 
-    async def write() -> None:
-        with from_client:
-            async for sent in from_client:
-                text = sent.message.model_dump_json(by_alias=True, exclude_unset=True)
-                writer.write(text.encode() + b"\n")
-
-    pumps = [asyncio.create_task(read()), asyncio.create_task(write())]
-    try:
-        yield incoming, outgoing
-    finally:
-        for pump in pumps:
-            pump.cancel()
-        writer.close()
-        incoming.close()
-        outgoing.close()
+    async with AsyncExitStack() as stack:
+        http = await stack.enter_async_context(create_mcp_http_client(dict(headers)))
+        http.event_hooks["response"].append(note)
+        transport = streamable_http_client(url, http_client=http)
+        yield await stack.enter_async_context(
+            connect(transport, name, timeout, answered=lambda: answered)
+        )
 
 
 def last_line(log: IO[bytes]) -> str:

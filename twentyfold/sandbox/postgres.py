@@ -2,6 +2,7 @@
 
 import asyncio
 import random
+import re
 import time
 from collections import defaultdict
 from collections.abc import AsyncIterator, Callable
@@ -29,6 +30,11 @@ from twentyfold.sandbox.sql import (
 from twentyfold.secrets import redact
 
 T = TypeVar("T")
+# What a dump says about the server it came from: its roles, and the timeouts of its version.
+_OF_ANOTHER_SERVER = re.compile(
+    r"^(ALTER [^;\n]* OWNER TO|ALTER DEFAULT PRIVILEGES|GRANT|REVOKE|SET \w+_timeout) [^;\n]*;",
+    re.MULTILINE,
+)
 
 
 class Postgres:
@@ -118,11 +124,19 @@ def _trouble(what: str) -> TrialError:
     return TrialError(ErrorKind.TOOL_SERVER, redact(f"PostgreSQL {what}."))
 
 
+def _run_script(raw: psycopg.Connection[Any], script: Any) -> None:
+    try:
+        raw.execute(script)
+    except (psycopg.errors.UndefinedObject, psycopg.errors.InsufficientPrivilege):
+        raw.rollback()  # Blanks keep the position of a later error.
+        raw.execute(_OF_ANOTHER_SERVER.sub(lambda found: " " * len(found[0]), script).encode())
+
+
 def _build(template: Template, connection: Connection) -> None:
     raw: Any = connection.connection.driver_connection
     if template.script.strip():
         try:
-            raw.execute(template.script)
+            _run_script(raw, template.script)
             raw.commit()
             raw.execute("RESET ALL")  # A dump empties the search path.
             raw.commit()

@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import closing
 from dataclasses import asdict, is_dataclass
 from datetime import UTC, date, datetime, time, timedelta
@@ -12,7 +12,7 @@ from typing import Any
 from uuid import UUID
 
 from pydantic import BaseModel
-from sqlalchemy import Connection, MetaData, Result, Row, ScalarResult, Table, inspect, types
+from sqlalchemy import Column, Connection, Result, Row, ScalarResult, Table, inspect, types
 from sqlalchemy.engine import Dialect, MappingResult
 
 from twentyfold.schema import Json
@@ -49,7 +49,7 @@ def as_json(value: Any, other: Convert = str) -> Json:
     if isinstance(value, list | tuple | Result | ScalarResult | MappingResult):
         return [as_json(item, other) for item in value]
     if isinstance(value, set | frozenset):
-        return sorted((as_json(item, other) for item in value), key=_rank)
+        return sorted((as_json(item, other) for item in value), key=rank)
     if hasattr(value, "__mapper__"):
         columns = inspect(type(value)).column_attrs
         return {c.key: as_json(getattr(value, c.key), other) for c in columns}
@@ -67,12 +67,19 @@ def stored_type(kind: types.TypeEngine[Any]) -> types.TypeEngine[Any]:
     return kind
 
 
+def lists_enums(column: Column[Any]) -> bool:
+    """PostgreSQL's driver would give such an array as one text."""
+    kind = stored_type(column.type)
+    return isinstance(kind, types.ARRAY) and isinstance(kind.item_type, types.Enum)
+
+
 class StateReader:
     """Reads through the driver: it is quicker, and takes whatever another program has stored."""
 
-    def __init__(self, metadata: MetaData, dialect: Dialect) -> None:
+    def __init__(self, tables: Iterable[Table], dialect: Dialect, backend_version: int) -> None:
         self._tables = {
-            name: _TableReader(table, dialect) for name, table in sorted(metadata.tables.items())
+            str(table.key): _TableReader(table, dialect, backend_version)
+            for table in sorted(tables, key=lambda table: table.key)
         }
 
     def __call__(self, connection: Connection) -> dict[str, list[dict[str, Json]]]:
@@ -81,9 +88,12 @@ class StateReader:
 
 
 class _TableReader:
-    def __init__(self, table: Table, dialect: Dialect) -> None:
+    def __init__(self, table: Table, dialect: Dialect, backend_version: int) -> None:
         names = dialect.identifier_preparer
-        columns = ", ".join(names.quote(column.name) for column in table.columns)
+        columns = ", ".join(
+            names.quote(column.name) + "::text[]" * (backend_version > 1 and lists_enums(column))
+            for column in table.columns
+        )
         self._query = f"SELECT {columns} FROM {names.format_table(table)}"
         self._columns = [str(column.name) for column in table.columns]
         self._key = [str(column.name) for column in table.primary_key] or self._columns
@@ -100,7 +110,7 @@ class _TableReader:
                 if (value := row[name]) is not None and type(value) is not plain:
                     row[name] = convert(value)
         # Sorted here because databases collate text differently.
-        return sorted(rows, key=lambda row: [_rank(row[name]) for name in self._key])
+        return sorted(rows, key=lambda row: [rank(row[name]) for name in self._key])
 
 
 def _plain_type(kind: types.TypeEngine[Any]) -> type | None:
@@ -110,7 +120,7 @@ def _plain_type(kind: types.TypeEngine[Any]) -> type | None:
     return str if isinstance(kind, types.String | types.Date) else None
 
 
-def _rank(value: Json) -> tuple[int, Any]:
+def rank(value: Json) -> tuple[int, Any]:
     if isinstance(value, int | float):
         return 0, value
     return (1, value) if isinstance(value, str) else (2, json.dumps(value, sort_keys=True))

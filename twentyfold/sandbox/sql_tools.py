@@ -10,13 +10,13 @@ from typing import Annotated, Any, NoReturn, get_type_hints
 from mcp import types
 from mcp.server.lowlevel import Server
 from pydantic import ConfigDict, Field, ValidationError, create_model
-from sqlalchemy import Connection, Table
+from sqlalchemy import Connection, Row, RowMapping, Table
 from sqlalchemy.orm import Session
 
 from twentyfold.errors import TrialError
-from twentyfold.sandbox.connection import is_error_payload
 from twentyfold.sandbox.sql import Database, cause, is_outage
 from twentyfold.sandbox.sql_state import as_json
+from twentyfold.sandbox.tool_results import ResultReader
 from twentyfold.schema import Json
 from twentyfold.suite import ToolResult
 from twentyfold.toolkit import Context, ToolError
@@ -75,6 +75,7 @@ def tool_server(
     database: Database,
     clock: datetime | None,
     starting_ids: Mapping[str, Collection[str]],
+    reader: ResultReader,
 ) -> Server[Any]:
     """A server for one trial. After each call, ask `database` whether it is still alive."""
 
@@ -86,11 +87,13 @@ def tool_server(
             with _CallSession(connection, expire_on_commit=False) as session:
                 value = call(Context(session, clock or datetime.now(UTC), tables, starting_ids))
                 session.flush()
+                is_row = isinstance(value, Row | RowMapping) or hasattr(value, "__mapper__")
                 if not isinstance(value, str):
                     value = json.dumps(as_json(value, _unknown), ensure_ascii=False)
-                if not is_error_payload(value):
+                refused = reader.is_refusal(value) and not (is_row and reader.version > 1)
+                if not refused:
                     Session.commit(session)
-                return ToolResult(value)
+                return ToolResult(value, refused)
         except ToolError as refusal:
             return ToolResult(f"Error: {refusal}", True)
         except (Exception, SystemExit) as error:

@@ -13,16 +13,13 @@ import asyncio
 import json
 from collections import Counter
 from collections.abc import AsyncIterator, Callable, Mapping
-from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager, suppress
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
 from dataclasses import dataclass
 from datetime import datetime
 
-from mcp.client.streamable_http import streamable_http_client
-from mcp.shared._httpx_utils import create_mcp_http_client
-
 from twentyfold.errors import ErrorKind, TrialError
 from twentyfold.messages import Tool
-from twentyfold.sandbox.connection import Connection, connect, spawned
+from twentyfold.sandbox.connection import Connection, over_http, spawned
 from twentyfold.sandbox.forks import Process, ServerProgram, Surroundings
 from twentyfold.sandbox.search.front import SearchFront, Tap
 from twentyfold.schema import Json
@@ -186,7 +183,7 @@ class StatefulServer:
     async def _fresh(self, surroundings: Surroundings) -> AbstractAsyncContextManager[Connection]:
         server = self._server
         if isinstance(server, Remote):
-            return _remote(server)
+            return over_http(server.url, server.headers, server.name, server.timeout)
         if imported := await self._import():
             return imported.fork(surroundings)
         if server.is_python:
@@ -219,11 +216,3 @@ def _in_order(value: Json, levels: int) -> Json:
     if not levels or not isinstance(value, dict):
         return value
     return {key: _in_order(value[key], levels - 1) for key in sorted(value)}
-
-
-@asynccontextmanager
-async def _remote(server: Remote) -> AsyncIterator[Connection]:
-    async with AsyncExitStack() as stack:
-        http = await stack.enter_async_context(create_mcp_http_client(dict(server.headers)))
-        transport = streamable_http_client(server.url, http_client=http)
-        yield await stack.enter_async_context(connect(transport, server.name, server.timeout))

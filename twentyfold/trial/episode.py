@@ -224,6 +224,7 @@ async def open_episode(
     Leaving normally records the final state, and the end as "done" if no rule ended it first.
     An exception passes through and leaves `trial.end` as "error": give it to `record_failure`.
     """
+    task = baseline.as_begun(task)
     async with (
         conditions.variant.open(suite, task, baseline, trial)
         if conditions.variant

@@ -82,6 +82,7 @@ def _agent(seen, is_new):
     if last.text.startswith("Paid: "):
         amount = "1" if (seen.body["model"], task) == FAILS else last.text.removeprefix("Paid: ")
         return _written(seen, Say(calls=[("refund", {"id": ticket[0], "amount": amount})]))
+    assert "Refunded." in last.text
     return _written(seen, Say("It is refunded. <DONE>"))
 
 

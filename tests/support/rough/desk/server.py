@@ -50,7 +50,12 @@ def answer(method, params):
         return {"protocolVersion": params["protocolVersion"], **about}
     if method == "tools/list":
         return {"tools": [{"name": name, "inputSchema": s} for name, s in SCHEMAS.items()]}
-    return {"content": [{"type": "text", "text": run(params["name"], params["arguments"])}]}
+    text = run(params["name"], params["arguments"])
+    if params["name"] == "refund":  # Only here is the text, and the agent goes by it.
+        return {
+            "content": [{"type": "resource", "resource": {"uri": "desk:receipt", "text": text}}]
+        }
+    return {"content": [{"type": "text", "text": text}]}
 
 
 for request in map(json.loads, sys.stdin):
