@@ -9,7 +9,6 @@ from statistics import fmean
 from twentyfold.campaign.comparing.sides import Side
 from twentyfold.campaign.metrics import outcomes_of
 from twentyfold.campaign.publishing import published
-from twentyfold.git import Git
 from twentyfold.metrics import Metrics
 from twentyfold.pins import Pins
 from twentyfold.pricing.card import RateCard
@@ -41,6 +40,10 @@ class Evidence(Record):
     versions: dict[str, str] = {}
     """For each task, a hash of all that shapes and grades it. Only nights record these."""
     models: dict[str, ModelEvidence]
+    earlier: list[str] = []
+    """The tags of the nights that it knew, oldest first, so that its checks can be made again."""
+    baselines: dict[str, str] = {}
+    """Model -> the baseline that was set when the night began."""
 
 
 @dataclass(frozen=True)
@@ -114,10 +117,12 @@ def result_in(results: Results, ref: str, versions: dict[str, str]) -> Result:
 
 
 def published_result(workspace: Path, ref: str) -> Result:
-    git, commit = Git(workspace), published.resolve(workspace, ref)
+    commit = published.resolve(workspace, ref)
+    paths = ["results/pins.json", EVIDENCE, "results/metrics.json", "results/rates.json"]
+    texts = dict(zip(paths, published.read_files(workspace, commit, paths), strict=True))
 
     def read(path: str, record: type[M]) -> M | None:
-        text = git.read(commit, path)
+        text = texts[path]
         return None if text is None else parse(record, text, f"{ref}:{path}")
 
     pins, evidence = read("results/pins.json", Pins), read(EVIDENCE, Evidence)

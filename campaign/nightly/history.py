@@ -38,6 +38,11 @@ class History:
         self._earlier = earlier
         self._loaded: dict[str, Result | None] = {}
 
+    @property
+    def has_read_stored_data(self) -> bool:
+        """Whether a result so far needed DVC's data, which not every checkout may have."""
+        return any(not (result and result.evidence.versions) for result in self._loaded.values())
+
     def has_run(self, model: str) -> bool:
         return any(entry.result.pass_at_1_graded is not None for entry in self._all(model))
 

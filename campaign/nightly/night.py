@@ -153,6 +153,8 @@ class _Night:
             self.remote.reserve(self.name, likely_cost(self.params, budget, self.earlier))
         self._play(params, plans, run_campaign, is_sampled=bool(plans or plan.sample))
         tonight = result_in(self.workspace.results, self.name, suite.versions)
+        tonight.evidence.earlier = [tag.name for tag in self.earlier]
+        tonight.evidence.baselines = self.settings.baselines_of(params.models)
         self._describe(night, tonight)
         news = {item.text: item for item in news_of(history, tonight)}  # Models share their user.
         night.news += news.values()

@@ -94,7 +94,7 @@ def _check_full(history: History, tonight: Result, model: str, night: Night) -> 
             pairings.append(_pairing(history, role, before, tonight, model, tasks))
         else:
             night.models[model].warnings.append(f"{before.ref} has no trials to compare.")
-    rate = FALSE_ALARM_RATE / len(night.models)
+    rate = FALSE_ALARM_RATE / len(tonight.pins.models)
     counts = [cautious_pairs(pairing.before.tasks, pairing.after.tasks) for pairing in pairings]
     checks = []
     for pairing, pairs, test in zip(pairings, counts, gate(counts, rate), strict=True):
@@ -122,6 +122,8 @@ def _check_short(history: History, tonight: Result, plan: ShortPlan, night: Nigh
     night.checks.append(check)
     figures, found = tonight.metrics.models[model], night.models[model]
     then, now = plan.against.metrics.models[model].bill_usd, figures.bill_usd
+    if "scripted" in figures.labels:  # Its bill is an estimate that nobody would have paid.
+        then = None
     found.short = ShortNight(
         finding=finding,
         detect_drop=design.drop,

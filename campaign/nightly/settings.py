@@ -1,6 +1,7 @@
 """The `nightly` section of params.yaml."""
 
 import re
+from collections.abc import Iterable
 from datetime import date
 from decimal import Decimal
 from urllib.parse import urlsplit
@@ -82,6 +83,9 @@ class NightlySettings(Settings):
 
     def baseline_of(self, model: str) -> str | None:
         return self.baselines.get(model, self.baseline)
+
+    def baselines_of(self, models: Iterable[str]) -> dict[str, str]:
+        return {model: ref for model in models if (ref := self.baseline_of(model))}
 
     def day_of(self, campaign: str) -> date | None:
         """The date in the name of one of our nights, and None for any other name."""

@@ -44,6 +44,10 @@ class ShortPlan:
         return self.design.decide(self.reference, outcomes_array(verdicts, self.tasks, size))
 
 
+def design_of(drop: float, repeats: int, models: int) -> Design:
+    return Design(drop, repeats, FALSE_ALARM_RATE / models)
+
+
 def reference_of(
     result: Result, model: str, tasks: Sequence[str], shared: int, *, chose_tasks: bool = True
 ) -> Reference:
@@ -64,7 +68,7 @@ def short_plans(params: Params, history: History) -> dict[str, ShortPlan]:
     today = settings.day_of(params.campaign)
     if settings.detect_drop is None or today is None:
         return {}
-    design = Design(settings.detect_drop, params.repeats, FALSE_ALARM_RATE / len(params.models))
+    design = design_of(settings.detect_drop, params.repeats, len(params.models))
     for model in params.models:
         against, last_full = history.last_good(model), history.last_full_day(model)
         if not (against and last_full) or (today - last_full).days >= settings.full_every_days:

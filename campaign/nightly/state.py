@@ -70,10 +70,14 @@ def _now(settings: NightlySettings) -> datetime:
 
 
 def earlier_nights(workspace: Workspace, settings: NightlySettings) -> list[PublishedTag]:
+    return nights_among(tags(workspace.root), settings)
+
+
+def nights_among(every: Sequence[PublishedTag], settings: NightlySettings) -> list[PublishedTag]:
     start = f"{PREFIX}{settings.name}-"
     return [
         tag
-        for tag in tags(workspace.root)
+        for tag in every
         if tag.night and tag.name.startswith(start) and tag.name[len(start) :][:4].isdigit()
     ]
 

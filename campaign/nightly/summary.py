@@ -1,6 +1,7 @@
 """What a night found, in words: each finding with its cause and the way out."""
 
 from collections.abc import Iterator
+from itertools import compress
 
 from twentyfold.campaign.nightly.record import GateCheck, ModelNight, Night, ShortNight
 from twentyfold.campaign.pins import listed
@@ -105,7 +106,7 @@ def document(night: Night) -> Document:
     blocks: list[Block] = [*findings(night)]
     rows: list[list[str | float | None]] = []
     for name, model in night.models.items():
-        label = f"{name} ({', '.join(model.labels)})" if model.labels else name
+        label = f"{name} (scripted)" if "scripted" in model.labels else name
         checks = [check for check in night.checks if check.model == name]
         rows += [
             [label, c.after, f"{c.against} ({c.role})", c.before, _change(c), c.p_value]
@@ -117,7 +118,14 @@ def document(night: Night) -> Document:
         tonight, then = Column("Tonight", "percent"), Column("Then", "percent")
         columns: list[Column | str] = ["Model", tonight, "Against", then]
         columns += [Column("Change", "points"), Column("p", "p_value")]
-        blocks.append(Table(columns, rows, "pass@1 among graded trials"))
+        # A short night has no rates, and a first one nothing to compare.
+        used = [any(cell is not None for cell in cells) for cells in zip(*rows, strict=True)]
+        rows = [list(compress(row, used)) for row in rows]
+        blocks.append(Table(list(compress(columns, used)), rows, "pass@1 among graded trials"))
+    labelled: dict[str, list[str]] = {}
+    for name, model in night.models.items():
+        labelled.setdefault(", ".join(model.labels), []).append(name)
+    blocks += [Text(f"{', '.join(names)}: {text}.") for text, names in labelled.items() if text]
     place = f"Published as {night.tag}." if night.tag else "Nothing was published."
     unknown = ", plus requests whose cost is unknown" if night.spent_is_partial else ""
     blocks.append(Text(f"{place} Spent {numbers.usd(night.spent_usd)} at list rates{unknown}."))

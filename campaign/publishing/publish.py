@@ -9,7 +9,7 @@ from twentyfold.campaign.params import Params, load_params
 from twentyfold.campaign.pins import take_pins
 from twentyfold.campaign.plan import Plan
 from twentyfold.campaign.publishing.inputs import uncommitted
-from twentyfold.campaign.publishing.published import PIPELINE, PREFIX
+from twentyfold.campaign.publishing.published import PIPELINE, PREFIX, read_files
 from twentyfold.campaign.publishing.storage import dvc_repo, locked_outputs, push
 from twentyfold.campaign.workspace import Workspace
 from twentyfold.errors import BadInput, TwentyfoldError
@@ -118,9 +118,9 @@ def commit_and_tag(
     git.commit_only(files, subject)
     commit = git.commit_of("HEAD")
     assert commit
-    if changed := [
-        name for name in files if _is_hashed(name) and git.read(commit, name) != _bytes(root / name)
-    ]:
+    hashed = list(filter(_is_hashed, files))
+    stored = zip(hashed, read_files(root, commit, hashed), strict=True)
+    if changed := [name for name, content in stored if content != _bytes(root / name)]:
         raise BadInput(
             f"git did not store {changed[0]} as it is, so nothing was tagged. "
             "Exempt results/ from hooks and filters, then publish again."

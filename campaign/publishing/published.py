@@ -1,8 +1,9 @@
 """Read published results through git and DVC, leaving the working tree alone."""
 
+import io
 import tempfile
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import datetime
 from fnmatch import fnmatchcase
@@ -81,15 +82,29 @@ def tags(workspace: Path) -> list[PublishedTag]:
     layout = "".join(f"%({field})%00" for field in [*fields, "contents:subject", "contents:body"])
     order = ("--sort=version:refname", "--sort=creatordate")  # The last key comes first.
     listed = git.ask("for-each-ref", *order, f"--format={layout}", f"refs/tags/{PREFIX}") or b""
+    entries = [entry.split("\0") for entry in listed.decode(errors="replace").split("\0\n")[:-1]]
+    held = _read_all(git, [(peeled or direct, _METRICS) for _, peeled, direct, *_ in entries])
     found = []
-    for entry in listed.decode(errors="replace").split("\0\n")[:-1]:
-        name, peeled, direct, date, *message = entry.split("\0")
+    for (name, peeled, direct, date, *message), metrics in zip(entries, held, strict=True):
         commit, (subject, body) = peeled or direct, message if peeled else ("", "")
-        if git.ask("cat-file", "-e", f"{commit}:./{_METRICS}") is not None:
+        if metrics is not None:
             night = parse(Night, body.encode(), name) if body.startswith('{"format"') else None
             made = datetime.fromisoformat(date)
             found.append(PublishedTag(name, commit, made, night, git, subject, body.strip()))
     return found
+
+
+def read_files(workspace: Path, commit: str, paths: Sequence[str]) -> list[bytes | None]:
+    """None for a file that the commit lacks."""
+    return _read_all(Git(workspace), [(commit, path) for path in paths])
+
+
+def _read_all(git: Git, files: Sequence[tuple[str, str]]) -> list[bytes | None]:
+    """By commit and path, in one call: a year of nights would otherwise take thousands."""
+    asked = "".join(f"{commit}:./{path}\n" for commit, path in files)
+    answers = io.BytesIO(git.run("cat-file", "--batch=%(objectsize)", text=asked) if files else b"")
+    sizes = (answers.readline().strip() for _ in files)
+    return [answers.read(int(size) + 1)[:-1] if size.isdigit() else None for size in sizes]
 
 
 def find(workspace: Path, ref: str) -> str | None:
@@ -127,11 +142,15 @@ def checked_out(
 
     with tempfile.TemporaryDirectory(prefix="twentyfold-") as folder:
         root = Path(folder)
-        for path in git.files(commit, [*PIPELINE, "results"]):
-            if path in PIPELINE or in_results(path):
-                (root / path).parent.mkdir(parents=True, exist_ok=True)
-                (root / path).write_bytes(git.read(commit, path) or b"")
+        listed = git.files(commit, [*PIPELINE, "results"])
+        paths = [p for p in listed if (p in PIPELINE or in_results(p)) and "\n" not in p]
+        for path, content in zip(paths, read_files(workspace, commit, paths), strict=True):
+            (root / path).parent.mkdir(parents=True, exist_ok=True)
+            (root / path).write_bytes(content or b"")
+        models = None
+        with suppress(BadInput):  # Damaged pins are reported by their hash, or by their reader.
+            models = read_json(Results(root / "results").pins_path, Pins).models
         with Storage(workspace, ref, keep=keep) as storage:
-            for path, md5 in locked_outputs(lock, ref).items():
+            for path, md5 in locked_outputs(lock, ref, models).items():
                 storage.restore(root, path, md5, wanted)
         yield root

@@ -7,7 +7,7 @@ import os
 import re
 import shutil
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import ExitStack, chdir, contextmanager
 from functools import cached_property
 from pathlib import Path, PurePosixPath
@@ -37,10 +37,20 @@ def dvc_repo(workspace: Path) -> Iterator[Any]:
         raise BadInput(f"{workspace}: DVC says: {_causes(error)}") from None
 
 
-def locked_outputs(lock: bytes, place: str) -> dict[str, str]:
-    """Path -> MD5 of each output under results/. A folder's hash ends in `.dir`."""
+def locked_outputs(
+    lock: bytes, place: str, models: Collection[str] | None = None
+) -> dict[str, str]:
+    """Path -> MD5 of each output under results/. A folder's hash ends in `.dir`.
+
+    The lock keeps the stages of a model that was removed, whose data may never have been pushed.
+    With `models`, those are left out.
+    """
     try:
-        stages = yaml.safe_load(lock)["stages"].values()
+        stages = [
+            stage
+            for name, stage in yaml.load(lock, yaml.CSafeLoader)["stages"].items()
+            if models is None or "@" not in name or name.partition("@")[2] in models
+        ]
         outputs = {out["path"]: out["md5"] for stage in stages for out in stage.get("outs", [])}
     except (yaml.YAMLError, LookupError, TypeError, AttributeError):
         raise BadInput(f"{place}: dvc.lock is damaged. Restore it from git.") from None

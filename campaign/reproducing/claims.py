@@ -5,6 +5,8 @@ import re
 import tarfile
 import tempfile
 from collections.abc import Iterator
+from contextlib import suppress
+from math import isclose
 from pathlib import Path
 
 from twentyfold.bundle import hash_files
@@ -13,12 +15,16 @@ from twentyfold.campaign.pins import differences, listed, unexpected
 from twentyfold.campaign.plan import Plan
 from twentyfold.campaign.publishing.inputs import names, not_in, own_inputs, repository_of
 from twentyfold.campaign.reproducing.record import Reproduction
+from twentyfold.campaign.stages import keys, pin
+from twentyfold.errors import BadInput
 from twentyfold.git import Git
 from twentyfold.pins import FrameworkPin, Pins
-from twentyfold.schema import Json, digest
+from twentyfold.schema import Json, Record, digest
+from twentyfold.store.files import read_json
 from twentyfold.store.results import Results
 from twentyfold.trial.replay import difference
 
+ROUNDING = 1e-6
 _CHECKED_APART = {"campaign", "framework", "data", "prompts", "rates", "uncommitted"}
 _FOLLOW_FROM_THE_SUITE = {"format", "release", "task_count", "backend", "search", "own_server"}
 
@@ -38,16 +44,16 @@ def check_framework(
         if not report.framework_is_pinned:
             report.unverified.append("Twentyfold's source: it was no commit as it stands")
     elif theirs.commit == ours.commit and not ours.modified:
-        report.settle(claim, _unlike(theirs, ours.files))
+        report.settle(claim, _other_source(theirs, ours.files))
     elif (files := _source_at(repository, str(theirs.commit))) is not None:
-        report.settle(claim, _unlike(theirs, files))
+        report.settle(claim, _other_source(theirs, files))
     else:
         report.unverified.append(f"That {claim}: that commit is not here. --pinned fetches it")
 
 
-def _unlike(pin: FrameworkPin, files: dict[str, str]) -> list[str]:
-    changed = listed(differences("source file", pin.files, files))
-    return [f"commit {pin.commit} does not have the pinned source: {changed}"] if changed else []
+def _other_source(theirs: FrameworkPin, files: dict[str, str]) -> list[str]:
+    changed = listed(differences("source file", theirs.files, files))
+    return [f"commit {theirs.commit} does not have the pinned source: {changed}"] if changed else []
 
 
 def _source_at(repository: Path, commit: str) -> dict[str, str] | None:
@@ -158,6 +164,21 @@ def contradiction(claimed: Json, right: Json, verb: str) -> str | None:
     return found and found.replace(" was ", f" {verb} ", 1).replace(", and is now ", ", not ")
 
 
+def unlike(said: Record, right: dict[str, Json], whose: str) -> Iterator[str]:
+    """Each field of a tag's message that is not the right one, but for rounding."""
+    for key, value in right.items():
+        if not _is_close(stated := getattr(said, key), value):
+            yield f"its message gives {whose}{key} as {stated}, and the result gives {value}"
+
+
+def _is_close(stated: Json, right: Json) -> bool:
+    if isinstance(stated, tuple) and isinstance(right, tuple):
+        return all(map(_is_close, stated, right))
+    if isinstance(stated, float) and isinstance(right, float):
+        return isclose(stated, right, rel_tol=ROUNDING, abs_tol=1e-12)
+    return bool(stated == right)
+
+
 def check_trial_keys(
     plan: Plan, pins: Pins, here: Pins, stored: Results, report: Reproduction
 ) -> None:
@@ -170,5 +191,25 @@ def check_trial_keys(
 
 
 def _under_other_settings(plan: Plan, model: str, stored: Results) -> Iterator[str]:
-    keys = {task.id: key.fingerprint for task, key in plan.work(model)}
-    return (s.task for s in stored.model(model).trials() if keys.get(s.task) != s.fingerprint)
+    right = {task.id: key.fingerprint for task, key in plan.work(model)}
+    return (s.task for s in stored.model(model).trials() if right.get(s.task) != s.fingerprint)
+
+
+def check_stage_keys(
+    plan: Plan, pins: Pins, here: Pins, stored: Results, report: Reproduction
+) -> None:
+    """They tell DVC that the stored stages are those of the pins."""
+    wrong = []
+    for model in pins.models:
+        hashes = pin.stage_hashes(plan, pins, model)
+        if report.pin_mismatches or pins.models[model] != here.models.get(model):
+            del hashes["trials"]  # It rests on files that are not the pinned ones here.
+        for stage, hash in hashes.items():
+            path, found = keys.pinned_path(stored, stage, model), None
+            with suppress(BadInput):
+                found = read_json(path, keys.StageKey).hash
+            wrong += [path.name] * (found != hash)
+    if wrong:
+        report.doubt(f"results/keys/pinned does not follow from the pins: {listed(wrong)}")
+    else:
+        report.verified.append("The keys of DVC's stages follow from the pins")

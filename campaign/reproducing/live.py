@@ -4,17 +4,18 @@ import shutil
 from datetime import date
 from pathlib import Path
 
-from twentyfold.campaign.comparing.comparison import compare
 from twentyfold.campaign.context import RunCampaign
 from twentyfold.campaign.initialise import initialise
+from twentyfold.campaign.metrics import outcomes_of
 from twentyfold.campaign.params import ExpectedPins
 from twentyfold.campaign.plan import Plan
 from twentyfold.campaign.reproducing.record import Reproduction
 from twentyfold.campaign.workspace import Workspace
-from twentyfold.errors import BadInput, Stopped
+from twentyfold.errors import Stopped
 from twentyfold.pins import Pins
 from twentyfold.report import numbers
-from twentyfold.store.files import read_json
+from twentyfold.stats.regression_test import cautious_pairs, gate
+from twentyfold.store.files import read_json, write_json
 from twentyfold.store.results import Results
 
 _OF_THE_WORKSPACE = {"results", "params.yaml", "dvc.yaml", "dvc.lock"}
@@ -24,16 +25,16 @@ def run_live(
     plan: Plan, published: Path, report: Reproduction, run_campaign: RunCampaign
 ) -> Reproduction:
     """The new trials are paid for, so they get a workspace that stays and can be resumed."""
-    if read_json(Results(published / "results").pins_path, Pins).sample:
-        raise BadInput(
-            f"--live: {report.ref} is a short night, which has no rates to agree with. "
-            "Name a full night, or leave out --live."
-        )
+    earlier = Results(published / "results")
+    pins = read_json(earlier.pins_path, Pins)
     home = Workspace(plan.root).state / "live"
     begun = sorted(home.glob(f"{plan.params.campaign}-live-????-??-??-*"))
     today = home / f"{plan.params.campaign}-live-{date.today()}-{len(begun) + 1}"
     root = next((folder for folder in begun if not (folder / "finished").exists()), today)
     _furnish(root, plan.root, published)
+    again = Results(root / "results")
+    if pins.sample and not again.pins_path.exists():  # A short night is run on the same trials.
+        write_json(again.pins_path, pins.model_copy(update={"campaign": root.name}))
     suite = plan.params.suite
     paths = {"path": suite.path != "builtin", "python": "/" in (suite.python or "")}
     paths["framework"] = bool(suite.framework)
@@ -47,22 +48,28 @@ def run_live(
     if not metrics.complete:
         raise Stopped(f"the live run in {root} is incomplete. Run this command again to continue.")
     (root / "finished").touch()
-    old, new = str(published / "results"), str(root / "results")
-    pairs = zip(compare(root, old, new).pairs, compare(root, new, old).pairs, strict=True)
-    earlier = Results(published / "results").metrics()
+    sides = [[outcomes_of(side, pins, name) for side in (earlier, again)] for name in pins.models]
+    fell = gate([cautious_pairs(old, new) for old, new in sides])
+    rose = gate([cautious_pairs(new, old) for old, new in sides])
     report.holds, report.compared = True, "rates"
-    for name, (forward, backward) in zip(metrics.models, pairs, strict=True):
-        change, agrees = forward.pass_at_1, not (forward.regressed or backward.regressed)
+    for name, *tests in zip(pins.models, fell, rose, strict=True):
+        agrees = not any(test.regressed for test in tests)
         report.holds &= agrees
-        report.notes.append(
-            f"{name}: pass@1 was {numbers.percent(change.a)}, now {numbers.percent(change.b)}: "
-            f"{'within' if agrees else 'beyond'} sampling error."
-        )
-        before, now = (numbers.usd(side.models[name].cost_usd) for side in (earlier, metrics))
-        report.unverified.append(f"The cost of {name}, which is not tested: {before}, now {now}")
+        was, now = earlier.metrics().models[name], metrics.models[name]
+        if name in pins.sample:
+            change = f"{was.passed:,} of its short night's {was.trials:,} trials passed, "
+            change += f"now {now.passed:,} of {now.trials:,}"
+        else:
+            rates = [numbers.percent(side.pass_at_1_graded) for side in (was, now)]
+            change = f"pass@1 was {rates[0]}, now {rates[1]}"
+        report.notes.append(f"{name}: {change}: {'within' if agrees else 'beyond'} sampling error.")
+        costs = f"{numbers.usd(was.cost_usd)}, now {numbers.usd(now.cost_usd)}"
+        report.unverified.append(f"The cost of {name}, which is not tested: {costs}")
     report.trials = sum(model.trials for model in metrics.models.values())
     verdict = "agrees" if report.holds else "does not agree"
-    report.conclusion = f"A live run {verdict} with {report.ref}. Its results are in {new}."
+    report.conclusion = (
+        f"A live run {verdict} with {report.ref}. Its results are in {again.folder}."
+    )
     return report
 
 

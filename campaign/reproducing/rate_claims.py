@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator
 from contextlib import suppress
+from datetime import date
 from pathlib import Path
 
 from twentyfold.campaign.params import Params
@@ -14,7 +15,8 @@ from twentyfold.campaign.reproducing.record import Reproduction
 from twentyfold.errors import BadInput
 from twentyfold.git import Git
 from twentyfold.pins import FrameworkPin
-from twentyfold.pricing.card import RateCard
+from twentyfold.pricing.card import Price, RateCard
+from twentyfold.pricing.rates import Rates
 from twentyfold.pricing.snapshot import (
     SHIPPED,
     Quote,
@@ -31,7 +33,11 @@ _SHIPPED_IN_GIT = "pricing/data/snapshot.json"
 
 def check_rates(
     result: Checkout, params: Params, ours: FrameworkPin, repository: Path, report: Reproduction
-) -> None:
+) -> list[str]:
+    """Returns the rates that are said to be shipped with Twentyfold, and that nothing here backs.
+
+    Anyone can name a commit that is not at hand, so those must not pass for checked.
+    """
     pins, path = result.pins, result.results.rates_path
     card, faults = read_json(path, RateCard), []
     # The file as it was written is hashed, since reading it adds the fields of later versions.
@@ -40,7 +46,7 @@ def check_rates(
     if any(pins.rates.get(key) != value for key, value in card.pin().items()):
         faults.append("rates.json names another snapshot than pins.json does")
     copy, named = result.folder / "snapshot.json", f"the snapshot of {card.snapshot_date}"
-    others = []
+    others, unbacked = [], list[str]()
     for text in filter(None, _snapshots(result, params, repository)):
         copy.write_bytes(text)
         with suppress(BadInput):
@@ -52,25 +58,62 @@ def check_rates(
         if _should_be_here(result, params, ours, repository):
             faults.append(f"{named} that rates.json names is not the one the result was made with")
         snapshot = _as_quoted(card)
-        report.unverified += _unsourced(card, named, others)
+        for is_backed, said in _unsourced(card, named, others):
+            (report.unverified if is_backed or params.pricing.snapshot else unbacked).append(said)
         named = "params.yaml"
     else:
         named += " and params.yaml"
     write_snapshot(copy, snapshot)
     pricing = params.pricing.model_copy(update={"snapshot": str(copy)})
+    params, exactly = params.model_copy(update={"pricing": pricing}), report.framework_is_pinned
+    same_list = len({pin.packages.get("genai-prices") for pin in (pins.framework, ours)}) == 1
+    if not same_list:
+        params = _without_look_ups(params, card, snapshot)
     try:
-        again = Plan(result.workspace, params.model_copy(update={"pricing": pricing})).rates
+        again = Plan(result.workspace, params).rates
     except BadInput as error:
         faults.append(f"params.yaml cannot be priced from the snapshot: {str(error).rstrip('.')}")
     else:
-        versions = {pin.packages.get("genai-prices") for pin in (pins.framework, ours)}
-        for looked_up, found in _unlike(path, card, again, bool(report.framework_is_pinned)):
-            fault = f"rates.json does not follow from {named}: {found}"
-            if looked_up and len(versions) > 1:
-                report.unverified.append(f"{fault}. It was made with another genai-prices")
-            else:
-                faults.append(fault)
-    report.settle(f"The rates match their pin, and follow from {named}", faults)
+        for price, right, found in _unlike(path, card, again, bool(exactly)):
+            if same_list or not (price and right and all(map(_is_looked_up, (price, right)))):
+                faults.append(f"rates.json does not follow from {named}: {found}")
+            elif price.terms != right.terms and price.rates:
+                faults.append(f"rates.json has other terms for {price.place} than params.yaml")
+            elif price.genai_name and price.rates != _listed_now(
+                price.genai_name, card.snapshot_date
+            ):
+                report.unverified.append(
+                    f"The rates of {price.place}: they are from {price.source}, "
+                    "and the version here does not have the same"
+                )
+    if faults or not unbacked:
+        report.settle(f"The rates match their pin, and follow from {named}", faults)
+    return unbacked
+
+
+def _is_looked_up(price: Price) -> bool:
+    """Whether it depends on what genai-prices lists, which changes with each version."""
+    return bool(price.genai_name) or price.outcome == "no_price"
+
+
+def _listed_now(name: str, day: date) -> Rates | None:
+    from twentyfold.pricing import genai
+
+    quote = genai.quote(name, day)
+    return quote.rates if quote else None
+
+
+def _without_look_ups(params: Params, card: RateCard, snapshot: Snapshot) -> Params:
+    """A `price` that another genai-prices knew is no mistake if this one has dropped it."""
+
+    def unset(settings: Json, price: Price | None) -> Json:
+        name = price.genai_name if price else None
+        was_asked = name and name not in snapshot.models and getattr(settings, "price", 0) == name
+        return settings.model_copy(update={"price": None}) if was_asked else settings
+
+    models = {name: unset(agent, card.agents.get(name)) for name, agent in params.models.items()}
+    roles = {"user": unset(params.user, card.user), "judge": unset(params.judge, card.judge)}
+    return params.model_copy(update={"models": models, **roles})
 
 
 def _snapshots(result: Checkout, params: Params, repository: Path) -> Iterator[bytes | None]:
@@ -104,21 +147,23 @@ def _as_quoted(card: RateCard) -> Snapshot:
     return Snapshot(date=card.snapshot_date, models=quotes)
 
 
-def _unsourced(card: RateCard, named: str, others: list[Snapshot]) -> Iterator[str]:
+def _unsourced(card: RateCard, named: str, others: list[Snapshot]) -> Iterator[tuple[bool, str]]:
+    """For each price with rates, whether the nearest snapshot has the same ones."""
     nearest = others[0] if others else load_snapshot(SHIPPED)
-    for name, rates in {p.name: p.rates for p in card.all_prices() if p.name}.items():
+    for name, rates in {p.name: p.rates for p in card.all_prices() if p.name and p.rates}.items():
         known = nearest.models.get(name)
         verdict = "none" if not known else "the same" if known.rates == rates else "other ones"
-        yield f"The rates of {name}: {named} is not here. That of {nearest.date} has {verdict}"
+        text = f"The rates of {name}: {named} is not here. That of {nearest.date} has {verdict}"
+        yield verdict == "the same", text
 
 
 def _unlike(
     path: Path, card: RateCard, again: RateCard, exactly: bool
-) -> Iterator[tuple[bool, str]]:
-    """Each difference, and whether both sides of it are from genai-prices."""
+) -> Iterator[tuple[Price | None, Price | None, str]]:
+    """Each difference, after the stored price and the rebuilt one if it is between two."""
     stored, rebuilt = ([price.place for price in side.all_prices()] for side in (card, again))
     if stored != rebuilt or card.agents.keys() != again.agents.keys():
-        yield False, f"it prices {', '.join(stored)}, not {', '.join(rebuilt)}"
+        yield None, None, f"it prices {', '.join(stored)}, not {', '.join(rebuilt)}"
         return
     was, now = card.model_dump(mode="json"), again.model_dump(mode="json")
     if not exactly:
@@ -128,7 +173,7 @@ def _unlike(
         if price.rates is None and not exactly:
             continue  # An unknown cost claims nothing, and a later version may know the rate.
         if found := contradiction({price.place: old}, {price.place: new}, "is"):
-            yield bool(price.genai_name and right.genai_name), found
+            yield price, right, found
 
 
 def _prices(card: Json) -> list[Json]:

@@ -104,9 +104,10 @@ def checked_claims(
     report.framework_is_pinned = ours.source_hash == pins.framework.source_hash
     report.verified.append("The stored files have the hashes in dvc.lock")
     claims.check_framework(pins.framework, ours, repository, report)
-    check_rates(result, published, ours, repository, report)
+    unbacked = check_rates(result, published, ours, repository, report)
     plan = Plan(result.workspace, _for_this_machine(published, pins, suite, python))
     plan.rates = read_json(result.results.rates_path, RateCard)
+    plan.sample = pins.sample  # The rounds chose it, and the night's checks vouch for it.
     here = _pins_here(plan, result)
     claims.note_versions(pins, here, report)
     claims.check_suite(pins, here, report)
@@ -114,9 +115,16 @@ def checked_claims(
     claims.check_params(plan, pins, here, report)
     if not report.false_claims:
         claims.check_trial_keys(plan, pins, here, result.results, report)
-        check_tag(result, published, report)
+        claims.check_stage_keys(plan, pins, here, result.results, report)
+        check_tag(result, plan, published, report)
     if report.false_claims:
         raise CheckFailed(f"{report.false_claims[0]}. No trial was executed again.")
+    if unbacked:
+        raise BadInput(
+            f"{result.ref} is neither confirmed nor refuted. {unbacked[0]}. It is said to come "
+            f"with Twentyfold's commit {pins.framework.commit}. Fetch that with --pinned, or ask "
+            "the publisher for its repository and name it with --framework."
+        )
     return plan, here
 
 
@@ -154,11 +162,12 @@ def _chosen(plan: Plan, pins: Pins, sample: int | None, report: Reproduction) ->
     tasks, here = list(pins.tasks), {task.id for task in plan.suite.tasks}
     if gone := [task for task in tasks if task not in here]:
         raise CheckFailed(f"the suite no longer has the task {gone[0]}.")
-    if sample is None or sample >= len(tasks):
+    ran = [t for t in tasks if any(t in pins.sample.get(m, pins.tasks) for m in pins.models)]
+    if sample is None or sample >= len(ran):
         return tasks
-    report.sample = sorted(random.sample(tasks, sample), key=tasks.index)
+    report.sample = sorted(random.sample(ran, sample), key=tasks.index)
     report.unverified.append(
-        f"The trials and verdicts of the {counted(len(tasks) - sample, 'task')} outside the sample"
+        f"The trials and verdicts of the {counted(len(ran) - sample, 'task')} outside the sample"
     )
     return report.sample
 

@@ -4,11 +4,14 @@ import base64
 import re
 import zlib
 from importlib import resources
+from itertools import product
 from pathlib import Path
 
 from twentyfold.campaign.experiment.pipeline import listing
+from twentyfold.campaign.nightly.evidence import EVIDENCE
 from twentyfold.campaign.publishing.published import Checkout, checked_out
 from twentyfold.campaign.reproducing.record import Divergence, Reproduction
+from twentyfold.campaign.stages import keys
 from twentyfold.report.stamps import STAMP
 from twentyfold.store.results import Results
 
@@ -43,10 +46,12 @@ def _content(path: Path) -> bytes | None:
 
 
 def note_other_files(result: Checkout, again: Results, report: Reproduction) -> None:
+    stages = product(("trials", "judge", "price"), result.pins.models)
+    checked = {result.folder / EVIDENCE, *(keys.pinned_path(result.results, *s) for s in stages)}
     others = sorted(
         f"results/{name}"
         for name in _files(result.results.folder) - _files(again.folder)
-        if not name.startswith("keys/pinned/") and Path(name).name != ".gitignore"
+        if result.results.folder / name not in checked and Path(name).name != ".gitignore"
     )
     template = resources.files("twentyfold.campaign").joinpath("templates", "dvc.yaml")
     pipeline = listing(_content(result.folder / "dvc.yaml") or b"", None)

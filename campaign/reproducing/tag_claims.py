@@ -3,50 +3,67 @@
 from collections.abc import Iterator
 from decimal import Decimal
 
-from twentyfold.campaign.comparing.pair import common_tasks, rate_change
-from twentyfold.campaign.comparing.sides import sides_in, sides_of_tag
+from twentyfold.campaign.nightly.evidence import EVIDENCE, Evidence
 from twentyfold.campaign.nightly.record import ModelNight, Night
+from twentyfold.campaign.nightly.state import nights_among
 from twentyfold.campaign.params import Params
+from twentyfold.campaign.plan import Plan
 from twentyfold.campaign.publishing.publish import subject_of
 from twentyfold.campaign.publishing.published import PREFIX, Checkout, PublishedTag, tags
+from twentyfold.campaign.reproducing.claims import ROUNDING, unlike
+from twentyfold.campaign.reproducing.night_claims import (
+    check_findings,
+    checked_evidence,
+    nights_before,
+)
+from twentyfold.campaign.reproducing.older_nights import check_older_findings
 from twentyfold.campaign.reproducing.record import Reproduction
-from twentyfold.errors import TwentyfoldError
 from twentyfold.metrics import Metrics, ModelMetrics
 from twentyfold.pricing.card import RateCard
 from twentyfold.report import numbers
-from twentyfold.schema import Json, Record
-from twentyfold.stats.regression_test import cautious_pairs, gate
 from twentyfold.store.files import read_json
 
-_CHECKED = {"campaign", "tag", "status", "exit_status", "spent_usd", "spent_is_partial"}
-_WORDS = {"format", "models", "checks", "problems"}
-_OF_A_CHECK = {
-    *("model", "against", "role", "tasks", "before", "after", "p_value", "regressed"),
-    *("worst_tasks", "changed_pins"),
-}
-_ROUNDING = 1e-6
 
-
-def check_tag(result: Checkout, params: Params, report: Reproduction) -> None:
+def check_tag(result: Checkout, plan: Plan, params: Params, report: Reproduction) -> None:
+    """`params` are as they were published."""
     metrics, campaign = result.results.metrics(), result.pins.campaign
-    named = {result.ref, PREFIX + result.ref, PREFIX + campaign}
-    own = [t for t in tags(result.workspace) if t.commit == result.commit and t.name in named]
+    every, named = tags(result.workspace), {result.ref, PREFIX + result.ref, PREFIX + campaign}
+    own = [tag for tag in every if tag.commit == result.commit and tag.name in named]
     if params.campaign != campaign and not campaign.startswith(f"{params.nightly.name}-"):
         report.false_claims.append(f"params.yaml names campaign {params.campaign}, not {campaign}")
+    evidence = _evidence(result)
+    tonight = checked_evidence(result, plan, evidence, report) if evidence else None
+    if (tonight or result.pins.sample) and not any(tag.night for tag in own):
+        report.unverified.append("What the night ran and found: no tag here has its message")
     for tag in own:
         faults = []
         if tag.name != PREFIX + campaign:
             report.notes.append(f"{tag.name} is another name for campaign {campaign}.")
         if tag.subject.startswith("Publish ") and tag.subject != subject_of(metrics):
             faults.append(f"its message says `{tag.subject}`, not `{subject_of(metrics)}`")
-        if tag.night:
-            faults += _own_figures(tag, tag.night, metrics, report)
-            faults += _spending(result, tag.night, metrics, report)
-            _comparisons(result, tag.night, report)
+        if night := tag.night:
+            faults += _own_figures(tag, night, metrics, report)
+            faults += _spending(result, night, metrics, report)
+            if not tonight and (report.framework_is_pinned or result.pins.sample):
+                faults.append(f"it is a night, and has no {EVIDENCE} of its own")
         elif tag.body:
             report.unverified.append(f"The free text in the message of {tag.name}")
         claim = f"The message of {tag.name} agrees with the result"
         report.settle(claim, [f"{tag.name}: {fault}" for fault in faults])
+        if night and not report.false_claims:
+            others = nights_among(every, params.nightly)
+            if tonight:
+                check_findings(result, plan, tonight, night, others, report)
+            else:
+                before = nights_before(result, others)
+                check_older_findings(result, night, before, params.nightly.baseline, report)
+
+
+def _evidence(result: Checkout) -> Evidence | None:
+    """A result that was published by hand may still carry the file of the night before it."""
+    path = result.folder / EVIDENCE
+    evidence = read_json(path, Evidence) if path.exists() else None
+    return evidence if evidence and evidence.campaign == result.pins.campaign else None
 
 
 def _own_figures(
@@ -55,32 +72,20 @@ def _own_figures(
     settled = night.model_copy(update={"status": "ok", "exit_status": 0})
     settled.settle()
     right = {"campaign": metrics.campaign, "tag": PREFIX + metrics.campaign}
-    yield from _unlike(night, right | settled.model_dump(include={"status", "exit_status"}), "")
-    if night.models.keys() != metrics.models.keys():
-        yield f"its message has the models {', '.join(night.models)}"
+    yield from unlike(night, right | settled.model_dump(include={"status", "exit_status"}), "")
+    models = [*night.models, *(check.model for check in night.checks)]
+    if night.models.keys() != metrics.models.keys() or set(models) - metrics.models.keys():
+        yield f"its message has the models {', '.join(dict.fromkeys(models))}"
         return
     shared = ModelNight.model_fields.keys() & ModelMetrics.model_fields.keys() - {"warnings"}
-    others = _stated(night) - _CHECKED - _WORDS
     for name, said in night.models.items():
         model = metrics.models[name]
-        yield from _unlike(said, {key: getattr(model, key) for key in sorted(shared)}, f"{name}'s ")
+        yield from unlike(said, {key: getattr(model, key) for key in sorted(shared)}, f"{name}'s ")
         if dropped := [warning for warning in model.warnings if warning not in said.warnings]:
             yield f"its message leaves out a warning about {name}: {dropped[0].rstrip('.')}"
-        others |= _stated(said) - shared - {"warnings"}
-    if others:
-        report.unverified.append(f"In the message of {tag.name}: {', '.join(sorted(others))}")
-
-
-def _stated(record: Record) -> set[str]:
-    return set(record.model_dump(exclude_defaults=True))
-
-
-def _unlike(said: Record, right: dict[str, Json], whose: str) -> Iterator[str]:
-    for key, value in right.items():
-        stated = getattr(said, key)
-        both = isinstance(stated, float) and isinstance(value, float)
-        if abs(stated - value) > _ROUNDING * abs(value) if both else stated != value:
-            yield f"its message gives {whose}{key} as {stated}, and the result gives {value}"
+    told = [news.text for news in night.news if news.kind == "earlier night"]
+    if told := [*night.problems, *night.passed_over, *told]:
+        report.unverified.append(f"What {tag.name} says of its own running: {told[0].rstrip('.')}")
 
 
 def _spending(
@@ -94,36 +99,12 @@ def _spending(
         paid += sum(filter(None, costs))
     excess = float(night.spent_usd - paid)
     said = f"{numbers.usd(night.spent_usd)} was spent, and its requests cost {numbers.usd(paid)}"
-    if abs(excess) > _ROUNDING * max(1, float(paid)):
+    if abs(excess) > ROUNDING * max(1, float(paid)):
         if excess < 0:
             yield f"its message says that {said}"
         else:
             report.unverified.append(f"The tag says that {said}. Discarded trials may explain it")
-    unknown = (m.bill_usd is None and "scripted" not in m.labels for m in metrics.models.values())
-    yield from _unlike(night, {"spent_is_partial": any(unknown)}, "")
-
-
-def _comparisons(result: Checkout, night: Night, report: Reproduction) -> None:
-    if not night.checks:
-        return
-    tonight = sides_in(result.results, night.campaign)
-    try:
-        refs = {check.against for check in night.checks}
-        earlier = {ref: sides_of_tag(result.workspace, ref) for ref in sorted(refs)}
-    except TwentyfoldError as error:
-        report.unverified.append(f"The night's comparisons: {str(error).rstrip('.')}")
-        return
-    pairs = [(earlier[c.against][c.model], tonight[c.model]) for c in night.checks]
-    tests = gate([cautious_pairs(before.tasks, after.tasks) for before, after in pairs])
-    faults: list[str] = []
-    for check, (before, after), test in zip(night.checks, pairs, tests, strict=True):
-        change = rate_change(before, after, common_tasks(before, after))
-        right = {"tasks": change.tasks, "before": change.a, "after": change.b} | test._asdict()
-        faults += _unlike(check, right, f"{check.model}'s check against {check.against}, ")
-    others = sorted({key for check in night.checks for key in _stated(check)} - _OF_A_CHECK)
-    if others:  # They may change what the figures above mean.
-        report.unverified += [f"In the night's comparisons: {', '.join(others)}", *faults]
-    for fault in () if others else faults:
-        report.doubt(f"{night.tag}: {fault}")
-    if not faults:
-        report.verified.append("The night's comparisons with earlier results")
+    paid_for = (m for m in metrics.models.values() if "scripted" not in m.labels)
+    unknown = [model.trials for model in paid_for if model.bill_usd is None]
+    if any(unknown) or not unknown:  # Versions differ on a model that ran no trial.
+        yield from unlike(night, {"spent_is_partial": bool(unknown)}, "")

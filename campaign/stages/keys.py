@@ -18,8 +18,12 @@ class StageKey(Record):
     """DVC takes a stage that ran for finished, so this goes up whenever it still owes work."""
 
 
+def pinned_path(results: Results, stage: str, model: str) -> Path:
+    return results.folder / "keys" / "pinned" / f"{stage}-{model}.json"
+
+
 def write(results: Results, stage: str, model: str, hash: str, *, owes: bool = False) -> None:
-    path, last = results.folder / "keys" / "pinned" / f"{stage}-{model}.json", 0
+    path, last = pinned_path(results, stage, model), 0
     with suppress(BadInput):
         last = read_json(path, StageKey).round
     write_json(path, StageKey(hash=hash, round=last + owes))

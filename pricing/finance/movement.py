@@ -12,6 +12,7 @@ from fractions import Fraction
 from operator import mul
 
 from twentyfold.messages import Role
+from twentyfold.metrics import SHORT_NIGHT
 from twentyfold.pricing.audit.record import Exact
 from twentyfold.pricing.audit.token_counts import Account, Tokens
 from twentyfold.pricing.card import Price, RateCard
@@ -129,7 +130,7 @@ def movement(
     change, payable_change = _minus(listed[1], listed[0]), _minus(payable[1], payable[0])
     split = [move.causes for move in moves if move.causes]
     totals = {cause: sum((own[cause] for own in split), Decimal(0)) for cause in CAUSES}
-    noted = ("estimated cost", "allocated cost", "incomplete")
+    noted = ("estimated cost", "allocated cost", "incomplete", SHORT_NIGHT)
     return CostMovement(
         before=names[0],
         after=names[1],

@@ -2,21 +2,23 @@ import json
 import re
 import shutil
 import sys
+from functools import partial
 
 import pytest
+from typer.testing import CliRunner
 
 from tests.support.campaigns import (
     endpoint,
     plays,
     roles,
-    run,
     set_params,
     trials_begun,
     workspace,
 )
 from tests.support.cli import BIN, twentyfold
+from tests.support.nights import run_stages
 from tests.support.providers import Say
-from tests.support.published import clone_of, forge, published_from, shared_result
+from tests.support.published import clone_of, forge, published_from, replaying_once, shared_result
 from tests.support.publishing import git, set_remote
 from tests.support.thinkingbox import checkout, edit
 from twentyfold.campaign.params import load_params
@@ -27,9 +29,9 @@ from twentyfold.campaign.publishing.storage import push
 from twentyfold.campaign.reproducing import pinned, workers
 from twentyfold.campaign.reproducing.reproduce import reproduce
 from twentyfold.campaign.suites import load_suite
+from twentyfold.cli.app import app
 from twentyfold.cli.reproduce import reproduce as command
 from twentyfold.errors import BadInput, Stopped
-from twentyfold.flows.launch import run_campaign
 from twentyfold.pins import Pins
 from twentyfold.store.files import read_json, write_json
 from twentyfold.store.results import Results
@@ -37,12 +39,13 @@ from twentyfold.suite import SuiteSettings
 
 
 @pytest.fixture
-def origin(tmp_path_factory, prefect_api):
+def origin(tmp_path_factory):
     return shared_result(tmp_path_factory)
 
 
 @pytest.fixture
-def clone(origin, tmp_path):
+def clone(origin, tmp_path, monkeypatch):
+    replaying_once(monkeypatch)
     return clone_of(origin, tmp_path / "clone")
 
 
@@ -64,7 +67,9 @@ def test_a_fresh_clone_reproduces_every_byte_with_no_endpoint_and_stays_clean(cl
     assert git(clone, "status", "--porcelain") == ""
 
 
-def test_retried_and_billed_requests_are_among_what_reproduces(origin):
+def test_retried_and_billed_requests_are_among_what_workers_reproduce(origin, monkeypatch):
+    monkeypatch.setattr(workers, "_TRIALS_WORTH_A_WORKER", 1)
+    monkeypatch.setattr(workers, "cores", lambda: 2)
     usage = Results(origin / "results").model("m").usage()
     requests = [request for line in usage for request in line.requests]
     assert any(request.trouble for request in requests)
@@ -73,23 +78,26 @@ def test_retried_and_billed_requests_are_among_what_reproduces(origin):
 
 
 def test_a_fresh_clone_runs_without_paying_again(clone, origin):
-    assert run(clone).complete
+    assert run_stages(clone, report=False).complete
     for name in ("metrics.json", "m/verdicts.jsonl", "m/trials.jsonl.zst"):
         assert (clone / "results" / name).read_bytes() == (origin / "results" / name).read_bytes()
     set_params(clone, step_limit=200, judge="none")
-    assert run(clone).models["m"].passed == 6
+    assert run_stages(clone, report=False).models["m"].passed == 6
 
 
 def test_a_clone_that_cannot_fetch_paid_trials_refuses_to_pay_for_them_again(clone):
     set_remote(clone, clone / "nowhere")
     with pytest.raises(BadInput, match="already has paid trials"):
-        run(clone)
+        run_stages(clone)
 
 
-def test_a_changed_tool_diverges_at_its_first_call(clone):
+def test_a_changed_tool_diverges_at_its_first_call(clone, monkeypatch):
     (module,) = [p for p in clone.glob("suite/**/*.py") if "def update_ticket" in p.read_text()]
     edit(module, "ticket.status = status", "ticket.status = 'solved'")
-    said = twentyfold(clone, "reproduce", "one", status=1).stdout
+    monkeypatch.chdir(clone)
+    done = CliRunner().invoke(app, ["reproduce", "one"])
+    said = done.stdout
+    assert done.exit_code == 1
     assert f"{module.relative_to(clone / 'suite')} has changed" in said
     assert re.search(r"repeat \d: message \d+", said)
     assert "the result of update_ticket" in said
@@ -103,7 +111,7 @@ def test_a_changed_seed_row_diverges_at_the_start(clone):
     assert "the start: state.customers[0]" in report.divergence.detail
 
 
-def test_a_server_that_reads_the_real_clock_is_compared_by_its_verdicts(tmp_path, prefect_api):
+def test_a_server_that_reads_the_real_clock_is_compared_by_its_verdicts(tmp_path):
     checkout(tmp_path)
     suite = {"path": "../kiosk", "tasks": ["jammed_door"], "clock": "wall"}
     root = workspace(tmp_path / "origin", suite=suite, models={"m": {"scripted": "careless"}})
@@ -116,18 +124,19 @@ def test_a_server_that_reads_the_real_clock_is_compared_by_its_verdicts(tmp_path
     assert again(root).divergence.file == "results/metrics.json"
 
 
-def test_live_calls_the_model_again_and_notices_one_that_got_worse(tmp_path, prefect_api):
+def test_live_calls_the_model_again_and_notices_one_that_got_worse(tmp_path):
     lazy = False
 
     def decide(seen):
         return Say("No. <DONE>") if lazy and seen.body["model"] == "agent" else plays(seen)
 
     with endpoint(decide) as server:
-        root = published_from(workspace(tmp_path / "origin", repeats=10, **roles(server)))
-        assert again(root, live=run_campaign).holds
+        root = workspace(tmp_path / "origin", repeats=6, **roles(server))
+        live = partial(run_stages, report=False)
+        assert again(published_from(root, report=False), live=live).holds
         lazy = True
-        report = again(root, live=run_campaign)
-        assert (report.holds, trials_begun(server)) == (False, 30)
+        report = again(root, live=live)
+        assert (report.holds, trials_begun(server)) == (False, 18)
     assert "beyond sampling error" in report.notes[0]
 
 
@@ -138,15 +147,10 @@ def test_a_sample_executes_only_some_tasks_and_says_so(origin):
     assert "The trials and verdicts of the 1 task outside the sample" in report.unverified
 
 
-def test_workers_replay_as_this_process_does(origin, monkeypatch):
-    monkeypatch.setattr(workers, "_TRIALS_WORTH_A_WORKER", 1)
-    monkeypatch.setattr(workers, "cores", lambda: 2)
-    assert again(origin).holds
-
-
 def test_a_suite_that_was_never_committed_is_not_canonical(clone):
     def reasons():
-        return [r for r in run(clone).not_canonical_because if "No clone could reproduce" in r]
+        every = run_stages(clone, report=False).not_canonical_because
+        return [reason for reason in every if "No clone could reproduce" in reason]
 
     git(clone, "rm", "-r", "--cached", "--quiet", "suite")
     git(clone, "commit", "-m", "Without the suite")

@@ -9,11 +9,12 @@ from fnmatch import fnmatchcase
 import pytest
 
 from tests.support.campaigns import PARCEL, set_params
-from tests.support.published import forge, shared_result
+from tests.support.published import forge, replaying_once, shared_result
 from tests.support.publishing import git
 from tests.support.thinkingbox import edit
 from twentyfold.campaign.params import load_params
 from twentyfold.campaign.reproducing.reproduce import reproduce
+from twentyfold.errors import BadInput
 from twentyfold.pricing.snapshot import SHIPPED, load_snapshot, write_snapshot
 from twentyfold.schema import digest
 from twentyfold.store.files import line
@@ -21,7 +22,8 @@ from twentyfold.store.results import Results
 
 
 @pytest.fixture
-def root(tmp_path_factory, tmp_path, prefect_api):
+def root(tmp_path_factory, tmp_path, monkeypatch):
+    replaying_once(monkeypatch)
     return shutil.copytree(shared_result(tmp_path_factory), tmp_path / "forged")
 
 
@@ -206,6 +208,15 @@ FORGERIES = {
         another_key("results/keys/priced/m.json"),
         "not the one that the result was priced",
     ),
+    **{
+        f"another key of the {stage} stage": (
+            f"results/keys/pinned/{stage}-*",
+            "metrics",
+            another_key(f"results/keys/pinned/{stage}-m.json"),
+            f"keys/pinned does not follow from the pins: {stage}-m.json",
+        )
+        for stage in ("trials", "judge", "price")
+    },
     "canonical": (
         "results/metrics.json",
         "metrics",
@@ -249,7 +260,7 @@ FORGERIES = {
         "pinned as committed, and the tag lacks suite/retail/policy.md",
     ),
 }
-NO_CLAIMS = ("*.git*", ".dvc*", ".env*", "dvc.lock", "dvc.yaml", "results/keys/pinned/*")
+NO_CLAIMS = ("*.git*", ".dvc*", ".env*", "dvc.lock", "dvc.yaml")
 
 
 @pytest.mark.parametrize("name", FORGERIES)
@@ -261,7 +272,7 @@ def test_a_forgery_is_caught(root, name):
     assert re.search(reason, "\n".join(report.lines())), report.lines()
 
 
-def test_every_published_file_that_claims_anything_has_a_forgery(tmp_path_factory, prefect_api):
+def test_every_published_file_that_claims_anything_has_a_forgery(tmp_path_factory):
     root = shared_result(tmp_path_factory)
     files = set(git(root, "ls-tree", "-r", "--name-only", "result/one").split())
     files |= {f.relative_to(root).as_posix() for f in root.glob("results/**/*") if f.is_file()}
@@ -285,13 +296,28 @@ def test_a_sample_still_checks_every_figure(root):
     assert reproduce(root, "one", sample=1).divergence.file == "results/m/costs.jsonl:1"
 
 
+def from_a_made_up_snapshot(pins):
+    pins["framework"]["files"]["pricing/data/snapshot.json"] = "0" * 64
+    as_another_version(pins)
+
+
+def test_a_lower_rate_from_a_made_up_version_does_not_pass(root):
+    def change():
+        lower_rate_and_pin(root, snapshot_hash="0" * 64)
+        pinning(from_a_made_up_snapshot)(root)
+
+    forge(root, "rates", change)
+    wanted = r"neither confirmed nor refuted. The rates of openai/gpt-5.4: .* other ones.*--pinned"
+    with pytest.raises(BadInput, match=wanted):
+        reproduce(root, "one")
+
+
 def test_a_made_up_version_hides_no_figure_and_its_other_remarks_are_told(root):
     def change():
-        pinning(as_another_version)(root)
-        lower_rate_and_pin(root, snapshot_hash="0" * 64)
-        with editing(root / "results/pins.json") as pins:
-            pins["framework"]["files"]["pricing/data/snapshot.json"] = "0" * 64
-            as_another_version(pins)
+        with editing(root / RATES) as card:
+            card["snapshot_hash"] = "0" * 64
+        pinning(lambda pins: pins["rates"].update(card=digest(card), hash="0" * 64))(root)
+        pinning(from_a_made_up_snapshot)(root)
 
     def hide_the_reasons():
         with editing(root / "results/metrics.json") as metrics:
@@ -303,7 +329,7 @@ def test_a_made_up_version_hides_no_figure_and_its_other_remarks_are_told(root):
     said = "\n".join(report.unverified)
     assert (report.holds, report.compared) == (True, "values")
     assert "commit ffffffffffff has the pinned source: that commit is not here" in said
-    assert re.search(r"rates of openai/gpt-5.4: the snapshot .* is not here.* has other ones", said)
+    assert re.search(r"rates of openai/gpt-5.4: the snapshot .* is not here.* has the same", said)
     assert re.search(r"not_canonical_because\. This version has .*It covers 2 of", said)
     assert "The HTML report" in said
     forge(root, "metrics", lambda: FORGERIES["canonical"][2](root))

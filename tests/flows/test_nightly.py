@@ -6,15 +6,17 @@ import re
 import subprocess
 import sys
 import time
+from functools import partial
 from pathlib import Path
 
 import httpx
 import pytest
 from typer.testing import CliRunner
 
-from tests.support.nights import provider
+from tests.support.nights import provider, run_stages
 from tests.support.publishing import git, make_workspace, set_params, set_remote
 from twentyfold.campaign.comparing.comparison import compare
+from twentyfold.campaign.nightly.night import run_night
 from twentyfold.campaign.publishing.published import tags
 from twentyfold.campaign.publishing.storage import dvc_repo
 from twentyfold.cli.app import app
@@ -46,7 +48,7 @@ def test_a_regression_fails_the_night_and_reaches_everyone(
 ):
     root = make_workspace(tmp_path, nightly=server.nightly)
     (tmp_path / "store").write_text("the remote is down")
-    first = run_once(root)
+    first = run_night(root, partial(run_stages, report=False))
     assert (first.status, first.tag) == ("failed", f"result/{first.campaign}")
     assert re.fullmatch(r"nightly-\d{4}-\d\d-\d\d", first.campaign)
     assert "Could not push" in server.posts.pop()["text"]
@@ -120,10 +122,11 @@ def test_bad_settings_are_refused_before_anything_runs(tmp_path, settings, messa
 
 
 def test_the_schedule_fires_by_itself_beside_the_users_own_modules(tmp_path):
-    root = make_workspace(tmp_path, repeats=1, nightly={"cron": "* * * * * */30"})
+    root = make_workspace(tmp_path, repeats=1, nightly={"cron": "* * * * * */20"})
     for name in ("tasks.py", "flows.py", "pickle.py"):
         (root / name).write_text("raise SystemExit('the workspace shadowed a package')")
     env = {name: value for name, value in os.environ.items() if name != "PREFECT_API_URL"}
+    env["PREFECT_RUNNER_POLL_FREQUENCY"] = "1"
     log = tmp_path / "log"
     with log.open("w") as out:
         serving = subprocess.Popen(

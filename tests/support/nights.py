@@ -3,16 +3,17 @@
 The models are scripted. Every task asks for nothing, so a model fails it by writing a row.
 """
 
-import asyncio
 import json
 import threading
 from collections import Counter
-from contextlib import aclosing, contextmanager
+from contextlib import chdir, contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from unittest import mock
 
 from tests.support import native
 from twentyfold.campaign.context import open_context
-from twentyfold.campaign.plan import Plan
+from twentyfold.campaign.metrics import write_metrics
+from twentyfold.campaign.params import load_params
 from twentyfold.campaign.publishing.storage import dvc_repo
 from twentyfold.campaign.scheduling.worker import _run_shard
 from twentyfold.campaign.stages import judge, pin, summary, trials
@@ -98,21 +99,19 @@ def provider():
             server.shutdown()
 
 
-def play_here(context, job):
-    """In place of `trials._with_retries`: a worker's job, in the calling thread."""
-
-    async def work():
-        plan = Plan(context.plan.root, context.plan.params)
-        plan.rates = context.plan.rates
-        async with aclosing(plan.suite):
-            return await _run_shard(plan, job, context.journal)
-
-    return asyncio.run(work())
+def _play_here(context, job):
+    """In place of `trials._with_retries`: a worker's job, on the suite that is loaded already."""
+    return context.wait_for(_run_shard(context.plan, job, context.journal))
 
 
-def run_stages(root, params):
-    """What the campaign's flow does, without Prefect."""
-    with open_context(root, params) as context:
+def without_workers():
+    return mock.patch.object(trials, "_with_retries", _play_here)
+
+
+def run_stages(root, params=None, *, report=True):
+    """What the campaign's flow does, without Prefect. The report is slow to draw."""
+    params = params or load_params(root)
+    with without_workers(), chdir(root), open_context(root, params) as context:
         results = context.workspace.results
         pin.run(context)
         trials.play(context, trials.owed_by(context))
@@ -120,7 +119,12 @@ def run_stages(root, params):
             trials.write(context, model)
             judge.run(context, model)
             summary.price(results, model)
-        summary.report(results)
+        if report:
+            summary.report(results)
+        else:
+            write_metrics(results)
+            results.report_path.mkdir(exist_ok=True)
+            (results.report_path / "index.html").touch()
     with dvc_repo(root) as repo:
         repo.commit("dvc.yaml", force=True, relink=False)
     return Workspace(root).results.metrics()

@@ -1,21 +1,31 @@
 """One published result for many tests, and a forger who leaves no loose end."""
 
+import hashlib
 import shutil
 from functools import cache
+from pathlib import Path
 
-from tests.support.campaigns import PARCEL, endpoint, plays, roles, rubric_task, run, workspace
+import yaml
+
+from tests.support.campaigns import PARCEL, endpoint, plays, roles, rubric_task, workspace
+from tests.support.native import write
+from tests.support.nights import run_stages
 from tests.support.providers import Faults, Raw, responses
 from tests.support.providers.server import TOKENS
 from tests.support.publishing import git, set_remote
 from twentyfold.campaign.metrics import write_metrics
 from twentyfold.campaign.publishing.publish import publish
-from twentyfold.campaign.publishing.storage import dvc_repo
+from twentyfold.campaign.publishing.storage import _listing_of, dvc_repo
+from twentyfold.campaign.reproducing import workers
+from twentyfold.campaign.reproducing.replay import replayed_path
 from twentyfold.campaign.stages import keys, summary
 from twentyfold.report.site import write_report
+from twentyfold.schema import digest
 from twentyfold.store.results import Results
 from twentyfold.tasks import native
 
 BUILTIN = native.__path__[0] + "/../builtin"
+_REPLAYED = {}
 
 
 def clone_of(root, folder):
@@ -24,11 +34,11 @@ def clone_of(root, folder):
     return folder
 
 
-def published_from(root):
+def published_from(root, **options):
     set_remote(root, root.parent / "store")
     git(root, "add", ".")
     git(root, "commit", "-m", "The suite")
-    run(root)
+    run_stages(root, **options)
     publish(root)
     return root
 
@@ -75,8 +85,49 @@ def forge(root, last, change, *, report=False):
         write_metrics(results)
     if report:
         write_report(results)
-    with dvc_repo(root) as repo:
-        repo.commit(force=True, relink=False)
+    _relock(root)
     git(root, "add", "--all", "results")
     git(root, "commit", "--allow-empty", "-am", "Forged")
     git(root, "tag", "--force", "result/one")
+
+
+def _relock(root):
+    """Give dvc.lock and DVC's cache the outputs as they are now. `dvc commit` takes a second."""
+
+    def cached(content, suffix=""):
+        md5 = hashlib.md5(content, usedforsecurity=False).hexdigest() + suffix
+        path = root / ".dvc/cache/files/md5" / md5[:2] / md5[2:]
+        if not path.exists():
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(content)
+        return md5
+
+    lock = yaml.load((root / "dvc.lock").read_bytes(), yaml.CSafeLoader)
+    for out in (out for stage in lock["stages"].values() for out in stage["outs"]):
+        path = root / out["path"]
+        if path.is_dir():
+            for file in filter(Path.is_file, path.rglob("*")):
+                cached(file.read_bytes())
+            out["md5"] = cached(_listing_of(path).encode(), ".dir")
+        else:
+            out["md5"] = cached(path.read_bytes())
+    (root / "dvc.lock").write_text(yaml.dump(lock, Dumper=yaml.CSafeDumper))
+
+
+def replaying_once(patch):
+    """Trials that were replayed on the same suite before are not replayed again."""
+    replay_shard = workers.replay_shard
+
+    async def once(plan, job):
+        folder = Path(job.folder)
+        stored = Results(folder / "results").model(job.model).trials_path.read_bytes()
+        key = stored, digest([plan.suite.identity().files, job.model, job.tasks, job.tolerant])
+        replayed = replayed_path(folder, job.model, 0).parent
+        if key not in _REPLAYED:
+            result = await replay_shard(plan, job)
+            _REPLAYED[key] = result, {file.name: file.read_bytes() for file in replayed.glob("*")}
+        result, files = _REPLAYED[key]
+        write(replayed, files)
+        return result
+
+    patch.setattr(workers, "replay_shard", once)

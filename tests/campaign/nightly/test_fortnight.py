@@ -1,29 +1,38 @@
 """A fortnight of nights, played once. Each test then looks at one thing that happened in it."""
 
 import json
+import re
+import shutil
 from datetime import datetime
 from decimal import Decimal
-from functools import cache
+from functools import partial
 from types import SimpleNamespace
+from unittest.mock import AsyncMock
 
 import pytest
 import yaml
 
 from tests.support import nights
 from tests.support.publishing import git, set_remote
-from twentyfold.campaign import framework
+from tests.support.thinkingbox import edit
 from twentyfold.campaign.comparing.comparison import compare
 from twentyfold.campaign.initialise import initialise
 from twentyfold.campaign.nightly import state
 from twentyfold.campaign.nightly.night import run_night
 from twentyfold.campaign.nightly.summary import findings
-from twentyfold.campaign.params import load_params
 from twentyfold.campaign.publishing.publish import publish
-from twentyfold.campaign.publishing.published import tags
-from twentyfold.campaign.reproducing.reproduce import reproduce
+from twentyfold.campaign.publishing.published import Checkout, checked_out, tags
+from twentyfold.campaign.reproducing.record import Reproduction
+from twentyfold.campaign.reproducing.reproduce import (
+    DATA_FILES,
+    checked_claims,
+    reporting,
+    reproduce,
+)
 from twentyfold.campaign.stages import trials
 from twentyfold.campaign.viewing import prepare_view
 from twentyfold.errors import BadInput, TwentyfoldError
+from twentyfold.tasks.native.suite import NativeSuite
 
 EDITED = ["shop/t0", "shop/t1"]
 BUDGET = 100
@@ -67,10 +76,11 @@ class Team:
         git(self.root, "add", "--all")
         git(self.root, "commit", "--allow-empty", "-m", "Configure")
 
-    def night(self, day, root=None, **options):
+    def night(self, day, root=None, report=False, **options):
+        run = partial(nights.run_stages, report=report)
         self.patch.setattr(state, "_now", lambda _: datetime(2026, 3, day))
         try:
-            self.nights[day] = run_night(root or self.root, nights.run_stages, **options)
+            self.nights[day] = run_night(root or self.root, run, **options)
         except (TwentyfoldError, Killed) as error:
             self.nights[day] = error
         self.posts[day], self.provider.posts = self.provider.posts, []
@@ -103,10 +113,13 @@ class Team:
 
 @pytest.fixture(scope="module")
 def team(tmp_path_factory):
-    with nights.provider() as provider, pytest.MonkeyPatch.context() as patch:
-        patch.setattr(trials, "_with_retries", nights.play_here)
-        # Listing the installed packages would otherwise be half of a night's work.
-        patch.setattr(framework, "_packages", cache(framework._packages))
+    with (
+        nights.provider() as provider,
+        nights.without_workers(),
+        pytest.MonkeyPatch.context() as patch,
+    ):
+        # Trying out every task's reference before each run would be a quarter of the work.
+        patch.setattr(NativeSuite, "validate", AsyncMock())
         team = Team(tmp_path_factory.mktemp("fortnight"), provider, patch)
         team.seen = SimpleNamespace()
         first_week(team, provider, team.params["models"])
@@ -116,7 +129,7 @@ def team(tmp_path_factory):
 
 def first_week(team, provider, models):
     """On a machine that stays. `sinking`, which the baseline lacks, loses ten points a night."""
-    nights.run_stages(team.root, load_params(team.root))
+    nights.run_stages(team.root, report=False)
     publish(team.root)
     del models["old"]
     models["sinking"] = provider.model("sinking")
@@ -124,7 +137,7 @@ def first_week(team, provider, models):
     team.night(1)
     team.seen.status = git(team.root, "status", "--porcelain")
     provider.refusals["steady"] = [400]
-    team.night(2)
+    team.night(2, report=True)
     team.seen.params = (team.root / "params.yaml").read_text()
     team.seen.report = {p.name: p.read_text() for p in team.root.glob("results/report/*.html")}
     team.seen.history = prepare_view(team.root, print)[0].with_name("history.html").read_text()
@@ -232,16 +245,92 @@ def test_a_short_night_shows_no_figure_that_its_tasks_would_bias(team):
 
 
 def test_a_short_nights_tag_reproduces_and_owes_nothing_when_repriced(team):
-    git(team.folder, "clone", "--branch", tag(2), "origin.git", "audit")
+    git(team.folder, "clone", "--branch", tag(1), "origin.git", "audit")
     clone = team.folder / "audit"
     report = reproduce(clone, tag(2))
     assert report.holds and report.compared == "bytes", report.conclusion
+    assert len(report.unverified) == 1, report.unverified
+    git(clone, "checkout", tag(2))
     path = clone / "params.yaml"
     assert path.read_text().startswith("# Ours.")
     path.write_text(path.read_text().replace("input: 1\n", "input: 2\n"))
     before = team.provider.trials.total()
-    assert nights.run_stages(clone, load_params(clone)).models["sinking"].cost_usd == 0.28
+    assert nights.run_stages(clone, report=False).models["sinking"].cost_usd == 0.28
     assert team.provider.trials.total() == before
+
+
+@pytest.fixture(scope="module")
+def outsider(team):
+    """A clone with every tag. Its working tree holds the last night."""
+    git(team.folder, "clone", "origin.git", "outsider")
+    return team.folder / "outsider"
+
+
+def claims_of(root, day):
+    """All that `reproduce` does before it replays."""
+    report = Reproduction(ref=tag(day))
+    with reporting(report), checked_out(root, tag(day), DATA_FILES) as folder:
+        checked_claims(Checkout(root, tag(day), folder), report, None, None)
+    return report
+
+
+@pytest.mark.parametrize("day", [5, 8, 9, 12, 15])
+def test_what_a_night_found_is_found_again_from_the_tags(outsider, day):
+    report = claims_of(outsider, day)
+    assert report.false_claims == []
+    assert "The night's comparisons with earlier results, and its news" in report.verified
+
+
+def without_its_regression(night):
+    night.checks = [check for check in night.checks if not check.regressed]
+    night.status, night.exit_status = "ok", 0
+
+
+def with_a_narrower_interval(night):
+    night.checks[0].interval = -0.01, 0.01
+
+
+@pytest.mark.parametrize(
+    ("day", "change", "fault"),
+    [
+        (8, without_its_regression, f"compares sinking with nothing, .* call for {tag(1)}"),
+        (15, lambda night: night.checks.pop(), "compares steady with .* call for"),
+        (14, with_a_narrower_interval, r"interval as \(-0.01, 0.01\)"),
+        (5, lambda night: night.news.clear(), "leaves out this news: A trial of steady"),
+    ],
+)
+def test_a_nights_message_cannot_be_improved(outsider, tmp_path, day, change, fault):
+    root = shutil.copytree(outsider, tmp_path / "forged")
+    [old] = [found for found in tags(root) if found.name == tag(day)]
+    change(old.night)
+    message = f"{old.subject}\n\n{old.night.model_dump_json()}"
+    git(root, "tag", "--force", "--message", message, old.name, old.commit)
+    assert re.search(fault, claims_of(root, day).conclusion)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "fault"),
+    [('"PPPP', '"PPPF', "does not follow from the data"), (tag(12), tag(13), None)],
+)
+def test_the_outcomes_that_later_nights_read_are_checked(outsider, tmp_path, old, new, fault):
+    """A night that it knew and this clone lacks, as after pruning, is no fault."""
+    root = shutil.copytree(outsider, tmp_path / "forged")
+    message = git(root, "tag", "--list", "--format=%(contents)", tag(15))
+    git(root, "checkout", tag(15))
+    edit(root / "results/night.json", old, new)
+    git(root, "commit", "--all", "--amend", "--no-edit")
+    git(root, "tag", "--force", "--message", message, tag(15))
+    report = claims_of(root, 15)
+    assert [fault in claim for claim in report.false_claims] == ([True] if fault else [])
+    assert fault or f"Why the night did not look at {tag(12)}" in report.unverified
+
+
+def test_a_short_night_is_run_live_on_the_same_trials(team, outsider):
+    before = team.provider.trials["steady"]
+    report = reproduce(outsider, tag(14), live=partial(nights.run_stages, report=False))
+    ran = team.nights[14].models["steady"].short.trials
+    assert report.holds and team.provider.trials["steady"] - before == ran
+    assert f"short night's {ran} trials passed" in " ".join(report.notes)
 
 
 def test_nights_leave_a_clean_tree_and_the_users_campaign_even_when_a_model_is_removed(team):

@@ -1,0 +1,61 @@
+"""Check the comparisons of a night by version 0.1.0, whose gate worked differently."""
+
+from collections.abc import Iterator, Sequence
+
+from twentyfold.campaign.comparing.pair import common_tasks, rate_change
+from twentyfold.campaign.comparing.sides import sides_in, sides_of_tag
+from twentyfold.campaign.nightly.record import Night
+from twentyfold.campaign.publishing import published
+from twentyfold.campaign.publishing.published import Checkout, PublishedTag
+from twentyfold.campaign.reproducing.claims import unlike
+from twentyfold.campaign.reproducing.record import Reproduction
+from twentyfold.errors import TwentyfoldError
+from twentyfold.stats.regression_test import cautious_pairs, gate
+
+
+def check_older_findings(
+    result: Checkout,
+    night: Night,
+    before: Sequence[PublishedTag],
+    baseline: str | None,
+    report: Reproduction,
+) -> None:
+    faults = list(_left_out(result, night, before, baseline))
+    tonight = sides_in(result.results, night.campaign)
+    try:
+        refs = {check.against for check in night.checks}
+        earlier = {ref: sides_of_tag(result.workspace, ref) for ref in sorted(refs)}
+    except TwentyfoldError as error:
+        report.unverified.append(f"The night's comparisons: {str(error).rstrip('.')}")
+        report.false_claims += [f"{night.tag}: {fault}" for fault in faults]
+        return
+    checks = [check for check in night.checks if check.model in earlier[check.against]]
+    if checks != night.checks:
+        faults.append("its message compares a model with a result that lacks it")
+    pairs = [(earlier[c.against][c.model], tonight[c.model]) for c in checks]
+    tests = gate([cautious_pairs(old.tasks, new.tasks) for old, new in pairs])
+    for check, (old, new), test in zip(checks, pairs, tests, strict=True):
+        change = rate_change(old, new, common_tasks(old, new))
+        right = {"tasks": change.tasks, "before": change.a, "after": change.b} | test._asdict()
+        faults += unlike(check, right, f"{check.model}'s check against {check.against}, ")
+    claim = "The night's comparisons with earlier results"
+    report.settle(claim, [f"{night.tag}: {fault}" for fault in faults])
+
+
+def _left_out(
+    result: Checkout, night: Night, before: Sequence[PublishedTag], baseline: str | None
+) -> Iterator[str]:
+    """A model's good night just before was compared with, unless the night says why not."""
+    last = before[-1] if before else None
+    if not (last and last.night) or night.problems:
+        return
+    if baseline and published.find(result.workspace, baseline) in (None, last.commit):
+        return
+    for model, said in night.models.items():
+        then = last.night.models.get(model)
+        was_good = then and then.complete and model not in last.regressions
+        is_told = any(last.name in warning for warning in said.warnings) or any(
+            (check.model, check.against) == (model, last.name) for check in night.checks
+        )
+        if was_good and not is_told:
+            yield f"its message leaves out the comparison of {model} with {last.name}"

@@ -1,0 +1,68 @@
+"""Three nights as version 0.1.0 ran and tagged them. On the third, `m` fell to 0%.
+
+Their models were scripted. The files are never written anew; only the reports were left out.
+"""
+
+import re
+import shutil
+from datetime import datetime
+from decimal import Decimal
+from pathlib import Path
+
+import pytest
+
+from tests.support import nights
+from tests.support.publishing import git, set_remote
+from twentyfold.campaign.nightly import state
+from twentyfold.campaign.nightly.night import run_night
+from twentyfold.campaign.publishing.published import tags
+from twentyfold.campaign.reproducing.reproduce import reproduce
+
+STORED = Path(nights.__file__).with_name("first_nights")
+SECOND, THIRD = "result/nightly-2026-03-02", "result/nightly-2026-03-03"
+STATE = """{
+  "format": 1, "unfinished": "nightly-2026-03-04", "month": "nightly-2026-03", "unpushed": []
+}"""
+
+
+@pytest.fixture
+def root(tmp_path):
+    git(tmp_path, "clone", "--quiet", STORED / "repository.bundle", "work")
+    shutil.unpack_archive(STORED / "remote.zip", tmp_path / "store")
+    set_remote(tmp_path / "work", tmp_path / "store")
+    return tmp_path / "work"
+
+
+def test_its_night_reproduces_and_cannot_lose_a_comparison(root):
+    report = reproduce(root, THIRD, sample=1)
+    assert report.holds and "The night's comparisons with earlier results" in report.verified
+    old = tags(root)[-1]
+    old.night.checks = [check for check in old.night.checks if not check.regressed]
+    old.night.status, old.night.exit_status = "ok", 0
+    message = f"{old.subject}\n\n{old.night.model_dump_json()}"
+    git(root, "tag", "--force", "--message", message, THIRD, old.commit)
+    assert f"leaves out the comparison of m with {SECOND}" in reproduce(root, THIRD).conclusion
+
+
+def test_its_unfinished_night_goes_on_as_a_short_one_with_its_history_and_budget(root, monkeypatch):
+    (root / ".twentyfold").mkdir()
+    (root / ".twentyfold/nightly.json").write_text(STATE)
+    monkeypatch.setattr(state, "_now", lambda _: datetime(2026, 3, 4))
+    budgets = []
+
+    def run(root, params):
+        budgets.append(params.budget_usd)
+        return nights.run_stages(root, params, report=False)
+
+    with nights.provider() as provider, nights.without_workers():
+        provider.failing["m"] = 100
+        text = re.sub(r"http://\S+", provider.url, (root / "params.yaml").read_text())
+        text = text.replace("model: gpt-4.1", "model: gpt-4.1\n    price: openai/gpt-4.1")
+        text = text.replace("nightly:", "nightly:\n  detect_drop: 0.4\n  monthly_budget_usd: 10")
+        (root / "params.yaml").write_text(text)
+        night = run_night(root, run)
+    assert (night.tag, night.regressed) == ("result/nightly-2026-03-04", ["m"])
+    assert [model.short.finding for model in night.models.values()] == ["drop", "ruled out"]
+    assert night.checks[0].against == SECOND
+    assert budgets == [10 - 3 * Decimal("0.75")]
+    assert reproduce(root, night.tag, sample=1).holds
