@@ -55,7 +55,8 @@ class TrialProgress:
         tally, ended, owed = self.tallies[model], self.ended(model), self.owed[model]
         most = "at most " if self._plan.params.stop_on_failure else ""
         parts = [f"{ended:,} of {most}{owed:,} trials"]
-        parts += [f"{tally.passed / tally.graded:.0%} passing"] if tally.graded else []
+        if tally.graded and model not in self._plan.sample:  # A short night chose its tasks.
+            parts.append(f"{tally.passed / tally.graded:.0%} passing")
         parts.append(f"{tally.errors:,} errors")
         if news := self.news.get(f"models.{model}"):
             parts.append("stopped" if news.startswith("stopped") else "paused")

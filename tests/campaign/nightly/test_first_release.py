@@ -44,7 +44,9 @@ def test_its_night_reproduces_and_cannot_lose_a_comparison(root):
     assert f"leaves out the comparison of m with {SECOND}" in reproduce(root, THIRD).conclusion
 
 
-def test_its_unfinished_night_goes_on_as_a_short_one_with_its_history_and_budget(root, monkeypatch):
+def test_its_unfinished_night_goes_on_as_a_short_one_with_its_history_and_budget(
+    root, monkeypatch, capsys
+):
     (root / ".twentyfold").mkdir()
     (root / ".twentyfold/nightly.json").write_text(STATE)
     monkeypatch.setattr(state, "_now", lambda _: datetime(2026, 3, 4))
@@ -63,6 +65,8 @@ def test_its_unfinished_night_goes_on_as_a_short_one_with_its_history_and_budget
         night = run_night(root, run)
     assert (night.tag, night.regressed) == ("result/nightly-2026-03-04", ["m"])
     assert [model.short.finding for model in night.models.values()] == ["drop", "ruled out"]
+    progress = capsys.readouterr().err
+    assert "m: 2 of 2 trials" in progress and "passing" not in progress
     assert night.checks[0].against == SECOND
     assert budgets == [10 - 3 * Decimal("0.75")]
     assert reproduce(root, night.tag, sample=1).holds
