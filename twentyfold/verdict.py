@@ -58,6 +58,8 @@ class BrokenRule(Record):
     rule: str
     """Its key in the task's file and what it names, such as `calls.required find_customer`."""
     detail: str
+    of_state: bool = Field(False, exclude_if=lambda of_state: not of_state)
+    """It tests the final state, so it is a symptom of the effects and not one more cause."""
 
     def __str__(self) -> str:
         return f"{self.rule}: {self.detail}"

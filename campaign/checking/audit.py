@@ -26,8 +26,8 @@ def settings_to_check(workspace: Path, suite: str | None, tasks: Sequence[str]) 
     on_its_own = suite is not None and not (workspace / "params.yaml").exists()
     settings = SuiteSettings() if on_its_own else load_params(workspace).suite
     if suite is not None and (workspace / suite).resolve() != (workspace / settings.path).resolve():
-        own = {"path": suite, "release": None, "tasks": None, "clock": None}
-        settings = settings.model_copy(update=own)
+        own = dict.fromkeys(("release", "tasks", "clock", "domains", "split", "retrieval"))
+        settings = settings.model_copy(update=own | {"path": suite})
     return settings.model_copy(update={"tasks": list(tasks)}) if tasks else settings
 
 

@@ -80,7 +80,7 @@ def _broken(reward: Json, failed: set[str]) -> Iterator[BrokenRule]:
         wanted = check["env_assertion"]
         call = _written(wanted["func_name"], wanted["arguments"])
         detail = wanted.get("message") or f"{call} is not {str(wanted['assert_value']).lower()}"
-        yield BrokenRule(rule=f"ENV_ASSERTION {wanted['func_name']}", detail=detail)
+        yield BrokenRule(rule=f"ENV_ASSERTION {wanted['func_name']}", detail=detail, of_state=True)
     for check in unmet("ACTION", "action_checks", "action_match"):
         action = check["action"]
         compared = action.get("compare_args")

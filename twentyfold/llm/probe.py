@@ -104,7 +104,7 @@ async def _try_samples(
         tools = [t for t in given.tools if settings.tools is None or t.name in settings.tools]
         system = [*given.system, *filter(None, [settings.instructions])]
         start = [Message(role="system", text=text) for text in system]
-        start.append(Message(role="user", text=given.opening))
+        start.append(Message(role="user", text=given.opening or "Hello."))
         try:
             made_a_call = await _converse(chat, start, tools, sample.call, log)
         except TrialError as error:

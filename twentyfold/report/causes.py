@@ -97,7 +97,7 @@ class Causes:
             if effect.field is None:
                 details[effect.table, effect.kind] = "a whole row"
             else:
-                details[f"{effect.table}.{effect.field}", effect.kind] = _values(effect)
+                details[steps.column(effect), effect.kind] = _values(effect)
         for key, detail in details.items():
             self.fields.of(*key).count(model, verdict, detail)
 
@@ -134,6 +134,7 @@ def _behind(verdict: Verdict) -> list[tuple[str, str]]:
     if verdict.effects and not found:
         found.append((NOT_RECORDED, ""))
     of_effects = {effect.rule for effect in verdict.effects}
+    of_effects |= {rule.rule for rule in verdict.broken_rules if rule.of_state and verdict.steps}
     found += [
         (r.rule[:_LONGEST], r.detail) for r in verdict.failed_rules if r.rule not in of_effects
     ]
