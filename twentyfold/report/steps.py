@@ -1,11 +1,13 @@
 """A step that went wrong, in words."""
 
+import re
 from collections.abc import Sequence
 
 from twentyfold.report import wording
 from twentyfold.verdict import Effect, WrongStep
 
 _NAMED = 4
+_PARTICULAR = re.compile(r"(\[\d+\]|\.[^.]*\d{4}).*")
 
 
 def sentence(step: WrongStep, effects: Sequence[Effect]) -> str:
@@ -48,6 +50,11 @@ def cause(step: WrongStep, effects: Sequence[Effect]) -> str:
         if tables := sorted(effect.table for effect in own if _verb(effect) == verb):
             deeds.append(f"wrongly {verb} a row {way} {listed(tables)}")
     return f"{step.tool} {', and '.join(deeds)}"
+
+
+def column(effect: Effect) -> str:
+    """An effect's field, up to any position or id in it, which would keep like effects apart."""
+    return f"{effect.table}.{_PARTICULAR.sub('', effect.field or '')}"
 
 
 def _verb(effect: Effect) -> str:

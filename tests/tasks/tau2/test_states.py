@@ -3,7 +3,9 @@
 import pytest
 
 from twentyfold.judges.effects import effects
+from twentyfold.report.steps import column
 from twentyfold.tasks.tau2.states import comparison
+from twentyfold.verdict import Effect
 
 
 def found(start, final, expected):
@@ -46,3 +48,11 @@ def test_a_row_that_was_never_made_is_one_effect():
 def test_how_a_number_is_written_counts_only_where_the_records_are_graded(exact, count):
     states = ({"t": {"A": {"note": note}}} for note in ("", "2 GB added", "2.0 GB added"))
     assert len(effects(comparison(*states, exact=exact))) == count
+
+
+@pytest.mark.parametrize(
+    ("field", "counted_as"),
+    [("items[2].price", "t.items"), ("cards.gift_8190.usd", "t.cards"), ("to.line1", "t.to.line1")],
+)
+def test_the_report_counts_like_fields_together(field, counted_as):
+    assert column(Effect(kind="wrong", table="t", key="A", field=field)) == counted_as

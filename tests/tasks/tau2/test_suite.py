@@ -17,6 +17,7 @@ from twentyfold.judges.grader import SuiteGrader
 from twentyfold.judges.rubric import InMemoryJudgements
 from twentyfold.llm.scripted import ScriptedChat
 from twentyfold.messages import Message, ToolCall
+from twentyfold.report.causes import Causes
 from twentyfold.suite import SuiteSettings
 from twentyfold.trial.episode import Conditions
 from twentyfold.trial.loop import ChatAgent, run_trial
@@ -116,6 +117,10 @@ def test_the_users_calls_change_the_state_and_count(bench):
         ("omitted", "user.flip_switch", False)
     ]
     assert verdict.signature == "incomplete_resolution"
+    causes = Causes()
+    causes.count_task("m", [verdict], whole=True)
+    ranked = [cause.names[0] for cause in causes.steps.ranked()]
+    assert ranked == ["ACTION flip_switch", "user.flip_switch never came"]
 
 
 def test_an_error_is_the_signature_only_when_it_kept_a_write_from_happening(bench):
