@@ -14,6 +14,10 @@ if TYPE_CHECKING:
     from twentyfold.campaign.gating.outcome import RunOutcome
     from twentyfold.campaign.params import Params
 
+_TO_COMMIT = (
+    "To keep this result, `twentyfold publish` commits dvc.lock and results/, and tags them."
+)
+
 
 def run(
     dry_run: Annotated[
@@ -56,12 +60,15 @@ def run(
     if as_json:
         print_json(outcome.metrics)
     else:
+        from twentyfold.git import Git
         from twentyfold.report.broken_rules import print_broken_rules
         from twentyfold.report.terminal import print_results
 
         print_results(outcome.metrics)
         print_broken_rules(outcome.results, outcome.metrics.models)
         print("\nThe report is results/report/index.html; `twentyfold view` opens it.", flush=True)
+        if outcome.metrics.complete and Git(Path.cwd()).text("status", "--short", "dvc.lock"):
+            print(_TO_COMMIT, flush=True)
     files.write(outcome)
     say_what_follows(outcome)
     raise typer.Exit(outcome.exit_status)

@@ -64,7 +64,8 @@ def test_nothing_is_paid_twice_by_run_by_dvc_or_by_a_new_price(tmp_path, prefect
         assert (first.passed, first.labels) == (3, [])
         assert first.bill_usd > first.cost_usd > 0
 
-        assert "Nothing to do" in twentyfold(root, "run").stderr
+        again = twentyfold(root, "run")
+        assert "Nothing to do" in again.stderr and "`twentyfold publish` commits" in again.stdout
         twentyfold(root, "repro", "--force", program="dvc")
         assert result_bytes(root) == written
 
