@@ -44,7 +44,7 @@ def cause(step: WrongStep, effects: Sequence[Effect]) -> str:
     own = [effects[position] for position in step.effects]
     if step.kind == "untraced":
         return f"no call could be tied to {listed(sorted({effect.table for effect in own}))}"
-    fields = sorted(f"{effect.table}.{effect.field}" for effect in own if effect.field is not None)
+    fields = sorted(column(effect) for effect in own if effect.field is not None)
     deeds = [f"wrote the wrong {listed(fields)}"] if fields else []
     for verb, way in (("added", "to"), ("removed", "from")):
         if tables := sorted(effect.table for effect in own if _verb(effect) == verb):
