@@ -29,7 +29,7 @@ _LEARNT: WeakKeyDictionary[Suite, dict[Hashable, tuple[asyncio.Lock, list[object
 async def once(suite: Suite, key: Hashable, learn: Callable[[], Awaitable[T]]) -> T:
     """All of a campaign's variants share what has been learnt about a task."""
     learnt = _LEARNT.setdefault(suite, {})
-    lock, kept = learnt[key] = learnt.pop(key, None) or (asyncio.Lock(), [])
+    lock, kept = learnt[key] = learnt.pop(key) if key in learnt else (asyncio.Lock(), [])
     if len(learnt) > _MOST_KEPT:
         del learnt[next(iter(learnt))]
     async with lock:
