@@ -126,7 +126,10 @@ def _values(effect: Effect) -> str:
 def _behind(verdict: Verdict) -> list[tuple[str, str]]:
     """All that would have to be mended for a trial to pass, each with a detail."""
     found = []
+    wrote = {step.call for step in verdict.steps if step.kind == "wrote"}
     for step in verdict.steps:
+        if step.kind == "omitted" and step.call in wrote:
+            continue  # The call came, with other arguments, and is counted for what it wrote.
         first = verdict.effects[step.effects[0]]
         row = f"a row of {first.table}"
         detail = row if first.field is None else f"{first.field} {_values(first)}"

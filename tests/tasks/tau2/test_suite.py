@@ -123,6 +123,15 @@ def test_the_users_calls_change_the_state_and_count(bench):
     assert ranked == ["ACTION flip_switch", "user.flip_switch never came"]
 
 
+def test_a_call_with_wrong_arguments_is_one_cause_and_not_also_one_that_never_came(bench):
+    causes = Causes()
+    causes.count_task(
+        "m", [bench.play("bikes/0", [calls("extend", hire="H2"), TOLD])[1]], whole=True
+    )
+    (cause,) = causes.steps.ranked()
+    assert (cause.names, cause.gain) == (("extend wrote the wrong hires.terms.days",), 1)
+
+
 def test_an_error_is_the_signature_only_when_it_kept_a_write_from_happening(bench):
     mistyped = calls("look_up", hire="H0")
     assert (
