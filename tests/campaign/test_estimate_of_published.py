@@ -44,7 +44,7 @@ PUBLISHED_USD = {
 def test_the_range_holds_the_published_cost(name, tmp_path):
     agents = {"m": Priced(name, None, "models.m")}
     meter = build_card(PricingSettings(), tmp_path, agents=agents, user=None, judge=None).meter("m")
-    task = SimpleNamespace(user_context="", rubrics=[])
+    task = SimpleNamespace(user_context="", rubrics=[], reference=[])
 
     def campaign(habits):
         trials = (_requests(_Sample(task, *sizes), habits) for sizes in SIZES)
