@@ -7,6 +7,7 @@ from twentyfold.pins import Pins
 from twentyfold.report import links, numbers, wording
 from twentyfold.report.blocks import (
     Axis,
+    Block,
     Cell,
     Column,
     Document,
@@ -16,6 +17,7 @@ from twentyfold.report.blocks import (
     Section,
     Series,
     Table,
+    Text,
 )
 from twentyfold.report.pass_hat import pass_hat_tables
 from twentyfold.report.survey import Survey
@@ -26,8 +28,10 @@ _HASH_CHARS = 12
 
 def overview(metrics: Metrics, survey: Survey) -> Document:
     models, k = wording.ranked(metrics), wording.repeats(metrics)
+    charts: list[Block] = [_breadth(models, k), _retained(models, k), *_curves(survey)]
+    once = Text("Each task was tried once. Consistency shows only when `repeats` is 2 or more.")
     sections = [
-        Section("Consistency", [_breadth(models, k), _retained(models, k), *_curves(survey)]),
+        Section("Consistency", charts if k > 1 else [once]),
         Section("Cost", _costs(metrics, k)),
         Section("Domains", [*pass_hat_tables(metrics), _domains(models, k)]),
     ]
@@ -148,7 +152,7 @@ def _domains(models: Mapping[str, ModelMetrics], k: int) -> Table:
     return Table(
         ["Model", *(Column(domain, "percent") for domain in domains)],
         [[name, *(cell(name, domain) for domain in domains)] for name in models],
-        note=f"pass@1 in each domain, and how many of its tasks passed {k} times in {k}.",
+        note="pass@1 in each domain, and how many of its tasks passed every trial.",
     )
 
 

@@ -13,13 +13,12 @@ _PARTICULAR = re.compile(r"(\[\d+\]|\.[^.]*\d{4}).*")
 def sentence(step: WrongStep, effects: Sequence[Effect]) -> str:
     own = [effects[position] for position in step.effects]
     if step.kind == "untraced":
-        return f"No call could be tied to {listed([wording.place(effect) for effect in own])}."
+        return f"No call could be tied to {_places(own)}."
     if step.kind == "wrote":
-        by_verb = {v: [wording.place(e) for e in own if _verb(e) == v] for v in map(_verb, own)}
-        deeds = ", and ".join(f"{verb} {listed(places)}" for verb, places in by_verb.items())
+        by_verb = {v: [e for e in own if _verb(e) == v] for v in map(_verb, own)}
+        deeds = ", and ".join(f"{verb} {_places(some)}" for verb, some in by_verb.items())
         return f"Call {(step.call or 0) + 1} ({step.tool}) {deeds}."
-    places = listed([wording.place(effect) for effect in own])
-    text = f"The reference's {step.tool}, which writes {places}, never came."
+    text = f"The reference's {step.tool}, which writes {_places(own)}, never came."
     if step.call is None:
         return text
     if step.kind == "refused":
@@ -53,8 +52,24 @@ def cause(step: WrongStep, effects: Sequence[Effect]) -> str:
 
 
 def column(effect: Effect) -> str:
+    return f"{effect.table}.{_field(effect)}"
+
+
+def _field(effect: Effect) -> str:
     """An effect's field, up to any position or id in it, which would keep like effects apart."""
-    return f"{effect.table}.{_PARTICULAR.sub('', effect.field or '')}"
+    return _PARTICULAR.sub("", effect.field or "")
+
+
+def _places(effects: Sequence[Effect]) -> str:
+    """`loans[L-1].due`, or for several effects on a row, `loans[L-1] (due, renewals)`."""
+    rows: dict[str, list[Effect]] = {}
+    for effect in effects:
+        rows.setdefault(wording.place(effect.model_copy(update={"field": None})), []).append(effect)
+    named = []
+    for row, own in rows.items():
+        columns = ", ".join(dict.fromkeys(filter(None, map(_field, own))))
+        named.append(f"{row} ({columns})" if "," in columns else f"{row}.{columns}".rstrip("."))
+    return listed(named)
 
 
 def _verb(effect: Effect) -> str:

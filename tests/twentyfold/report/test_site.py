@@ -15,7 +15,7 @@ from twentyfold.report.groups import TaskFailures
 from twentyfold.report.labels import shortened
 from twentyfold.report.site import HistoryEntry, write_report
 from twentyfold.store.results import Results
-from twentyfold.verdict import Effect, RubricAnswer, Verdict
+from twentyfold.verdict import Effect, RubricAnswer, Verdict, WrongStep
 
 
 def files_of(folder):
@@ -170,6 +170,21 @@ def test_like_errors_count_together_and_once_a_trial():
     assert {c.names: (c.failed, c.passed) for c in causes.errors.ranked()} == {
         ("pay", "No order #."): (2, 1)
     }
+
+
+def test_a_call_on_the_wrong_row_is_one_cause_and_an_outage_leaves_the_gain_open():
+    effects = [
+        Effect(kind=kind, table="loans", key=kind, field="due") for kind in ("extra", "missing")
+    ]
+    steps = [
+        WrongStep(kind=kind, effects=[n], tool="renew", call=0)
+        for n, kind in enumerate(("wrote", "omitted"))
+    ]
+    causes = Causes()
+    for whole in (True, False):
+        causes.count_task("m", [verdict(effects=effects, steps=steps)], whole=whole)
+    ranked = [(cause.names, cause.gain, cause.failed) for cause in causes.steps.ranked()]
+    assert ranked == [(("renew wrote the wrong loans.due",), 1, 2)]
 
 
 def test_changes_name_rows_by_id_and_tell_absent_from_null():

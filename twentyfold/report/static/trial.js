@@ -267,9 +267,10 @@ async function trialView(index, task, model, repeat) {
       (trial.rules ?? []).map((rule) => notice("bad", "Rule failed", rule)),
       (trial.flags ?? []).map(([, text]) => notice("warning", "Flag", text)),
       h(
-        "div.pair",
+        "div.pair.findings",
         replyCard(pack, trial),
-        h("div.cards", trial.steps?.length > 0 && stepsCard(trial), stateCard(trial, mark)),
+        trial.steps?.length > 0 && stepsCard(trial),
+        stateCard(trial, mark),
       ),
     ),
     trial.messages && conversation(pack, trial, parting?.at),
