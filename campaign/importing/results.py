@@ -102,6 +102,11 @@ def _from_tau2(
             workspace, agent, name, prices, "; import it again with --price"
         )
     card.user = _price_of(workspace, user, "user", prices)
+    for price in (card.agents[name], card.user):
+        price.caveats = [
+            *price.caveats,
+            "the file has no cached tokens, so the cost may be too high",
+        ]
     card.judge = Price(outcome="no_price", reason="the file lacks its tokens", place="judge")
     suite = suite_for(source, workspace)
     data = _data("tau2", "tau2 run", len(source.tasks))

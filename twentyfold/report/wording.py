@@ -23,7 +23,7 @@ SIGNATURES = {
     "incomplete_resolution": Column(
         "Incomplete resolution",
         "percent",
-        "The last reply is partial or premature, or still asks something.",
+        "Something was left undone or unsaid, or the last reply still asks something.",
     ),
     "wrong_state_update": Column(
         "Wrong state update", "percent", "The agent changed the records, but not as required."

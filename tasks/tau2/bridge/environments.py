@@ -8,6 +8,8 @@ from typing import Any
 from tau2.registry import registry
 from tau2.runner.build import _build_env_kwargs
 
+from . import touched
+
 _built_ahead: dict[str, list[Any]] = defaultdict(list)
 _constructor = registry.get_env_constructor
 
@@ -19,10 +21,9 @@ def options(domain: str, task: Any, retrieval: str) -> dict[str, Any]:
     return dict(_build_env_kwargs(config, task))
 
 
-def build_ahead(domain: str, count: int) -> list[Any]:
+def build_ahead(domain: str, count: int) -> None:
     """Every fork then has this many untouched environments, without reading a file."""
     _built_ahead[domain] = [_constructor(domain)() for _ in range(count)]
-    return _built_ahead[domain]
 
 
 def fresh(domain: str, solo_mode: bool = False, **given: Any) -> Any:
@@ -31,21 +32,19 @@ def fresh(domain: str, solo_mode: bool = False, **given: Any) -> Any:
     return _constructor(domain)(**given)
 
 
-def started(domain: str, task: Any, retrieval: str) -> Any:
-    environment = fresh(domain, **options(domain, task, retrieval))
+def set_up(environment: Any, task: Any) -> None:
     start = task.initial_state
     environment.set_state(
         initialization_data=start and start.initialization_data,
         initialization_actions=start and start.initialization_actions,
         message_history=[],
     )
-    return environment
 
 
-def records(environment: Any) -> dict[str, Any]:
+def records(environment: Any, start: dict[str, Any]) -> dict[str, Any]:
     """The agent's tables, and the user's under a prefix where the user has records of their own."""
     agents, users = environment.tools.db, environment.user_tools and environment.user_tools.db
-    tables = agents.model_dump()
+    tables = touched.dump(agents, start)
     if users is not None and users is not agents:
         tables |= {f"user.{name}": table for name, table in users.model_dump().items()}
     return dict(tables)
@@ -53,7 +52,7 @@ def records(environment: Any) -> dict[str, Any]:
 
 def delta(old: Any, new: Any) -> Any:
     """As `twentyfold.delta` writes one. The records are megabytes, and a trial changes a few."""
-    if old == new and type(old) is type(new):
+    if old is new or (old == new and type(old) is type(new)):
         return None
     if not (isinstance(old, dict) and isinstance(new, dict)):
         return ["=", new]

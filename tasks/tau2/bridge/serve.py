@@ -5,6 +5,7 @@ tools are `agent.NAME`, the user's `user.NAME`, and Twentyfold's own `bridge.NAM
 """
 
 import contextlib
+import gc
 import json
 import sys
 from collections.abc import Callable
@@ -14,7 +15,7 @@ from tau2.agent.llm_agent import LLMAgent
 from tau2.data_model.message import ToolCall
 from tau2.data_model.tasks import Task
 
-from . import environments, evaluation, isolation
+from . import environments, evaluation, isolation, touched
 
 _REQUESTORS = {"agent": "assistant", "user": "user"}
 _METHOD_NOT_FOUND, _INTERNAL_ERROR = -32601, -32603
@@ -24,24 +25,28 @@ _EVALUATORS_ENVIRONMENTS = 3
 class _Bridge:
     def __init__(self) -> None:
         self._bases: dict[str, dict[str, Any]] = {}
+        self._for_trials: dict[str, Any] = {}
         self._environment: Any = None
 
     def load(self, domain: str, task: Any, retrieval: str) -> Any:
         """In the process that the others are forked from. All deltas are from these records."""
         options = environments.options(domain, Task.model_validate(task), retrieval)
-        if options:
-            environment = environments.fresh(domain, **options)
-        else:
-            environment = environments.build_ahead(domain, _EVALUATORS_ENVIRONMENTS)[0]
+        environment = environments.fresh(domain, **options)
         for toolkit in filter(None, (environment.tools, environment.user_tools)):
             evaluation.tool_types(toolkit)
-        self._bases[domain] = environments.records(environment)
+        self._bases[domain] = environments.records(environment, {})
+        if not options:  # Or each task has an environment of its own.
+            touched.watch(environment.tools.db)
+            self._for_trials[domain] = environment
+            environments.build_ahead(domain, _EVALUATORS_ENVIRONMENTS)
         return self._bases[domain]
 
     def start(self, domain: str, task: Any, retrieval: str) -> None:
         isolation.repeat_random_ids()
         self._base, self._task = self._bases[domain], Task.model_validate(task)
-        self._environment = environments.started(domain, self._task, retrieval)
+        options = environments.options(domain, self._task, retrieval)
+        self._environment = self._for_trials.get(domain) or environments.fresh(domain, **options)
+        environments.set_up(self._environment, self._task)
         self._state, self._may_have_changed = None, self._task.initial_state is not None
 
     def prompt(self) -> str:
@@ -51,7 +56,8 @@ class _Bridge:
     def state(self) -> Any:
         """Like the evaluator, this takes a tool at its word that it only reads."""
         if self._may_have_changed:
-            self._state = environments.delta(self._base, environments.records(self._environment))
+            records = environments.records(self._environment, self._base)
+            self._state = environments.delta(self._base, records)
             self._may_have_changed = False
         return self._state
 
@@ -94,7 +100,8 @@ class _Bridge:
         arguments = params.get("arguments") or {}
         if party in _REQUESTORS:
             call = ToolCall(name=name, arguments=arguments, requestor=_REQUESTORS[party])
-            self._may_have_changed |= self._environment._is_mutating_tool(name)
+            touched.watching = self._environment._is_mutating_tool(name)
+            self._may_have_changed |= touched.watching
             response = self._environment.get_response(call)
             self._environment.sync_tools()  # As the orchestrator does after an error too.
             text, failed = response.content, response.error
@@ -133,6 +140,7 @@ def _answer(request: Any) -> dict[str, Any]:
 
 
 def main() -> None:
+    gc.disable()  # A session is short, and a collection would copy the pages that it shares.
     replies = sys.stdout
     with contextlib.redirect_stdout(sys.stderr), contextlib.suppress(ConnectionError):
         for request in map(json.loads, sys.stdin):
