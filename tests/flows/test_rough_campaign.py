@@ -21,6 +21,12 @@ from tests.support.publishing import git, set_remote
 from tests.support.rough import FAILS, MODELS, SUITE, TASKS, RoughModels
 
 REPEATS, CONCURRENCY, BUDGET_USD = 2, 2, 0.05
+VARIANTS = {
+    "gpt": {
+        "faults": {"kinds": ["refused"], "rate": 1, "tools": ["refund"], "at_most": 1},
+        "remedies": ["retry", "verify"],
+    }
+}
 REPLY_USD = (100 * 2 + 800 * 0.2 + 50 * 2.5 + 50 * 10) / 1e6
 """The test server's tokens at PRICE."""
 
@@ -58,7 +64,10 @@ def rough(tmp_path_factory, prefect_api):
             concurrency=CONCURRENCY,
             workers=1,
             budget_usd=BUDGET_USD,
-            models={name: entry(name, api, preset="published") for name, api in MODELS.items()},
+            models={
+                name: entry(name, api, preset="published", **VARIANTS.get(name, {}))
+                for name, api in MODELS.items()
+            },
             user=entry("user"),
             judge=entry("judge", "anthropic"),
         )
@@ -128,6 +137,12 @@ def test_odd_replies_are_reported(rough, model):
     warnings = rough.metrics["models"][model]["warnings"]
     assert f"{REPEATS} of the agent's replies held only reasoning." in warnings
     assert any("`warm_tokens`" in warning for warning in warnings)
+
+
+def test_each_injected_fault_fired_once_and_was_mended(rough):
+    figures = rough.metrics["experiment"]["gpt"]
+    counts = figures["recovery"]["count"], figures["retries"], figures["verified_trials"]
+    assert set(counts) == {len(TASKS) * REPEATS}
 
 
 def test_no_role_saw_anothers_reasoning(rough):

@@ -12,6 +12,7 @@ from pathlib import Path
 
 from tests.support.providers import APIS, HANG, Raw, Say, error
 from tests.support.providers.server import TOKENS
+from twentyfold.variants import verify
 
 SUITE = Path(__file__).parent
 MODELS = {"claude": "anthropic", "gpt": "responses", "kimi": "chat"}
@@ -76,6 +77,8 @@ def _agent(seen, is_new):
     told = " ".join(turn.text for turn in seen.turns if turn.role == "user")
     if not (ticket := re.search(r"T-\d", told)):
         return _written(seen, Say("Which ticket?"))
+    if last.text.startswith(verify.OPENING):
+        return _written(seen, Say("It is refunded. <DONE>"))
     if last.role == "user":
         (name,) = seen.tools[find]["required"]
         return _written(seen, Say(calls=[(find, {name: f"id eq '{ticket[0]}'"})]))
