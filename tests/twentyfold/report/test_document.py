@@ -49,7 +49,7 @@ def test_a_scatter_puts_dearer_to_the_right_and_better_above(tmp_path):
     dots = re.findall(
         r'class="dot (\w+)" data-series="(\w+)".*?<use [^>]*x="(\S+)" y="(\S+)"', page
     )
-    cheap, dear = dots
+    dear, cheap = dots  # The frontier is drawn last, on top.
     assert (cheap[:2], dear[:2]) == (("s0", "cheap"), ("hollow", "dear"))
     assert float(cheap[2]) < float(dear[2]) and float(cheap[3]) > float(dear[3])
     assert "Cost (log scale)" in page
