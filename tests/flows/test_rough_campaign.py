@@ -9,6 +9,8 @@ import json
 import shutil
 import signal
 from dataclasses import dataclass
+from datetime import date, datetime
+from functools import partial
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -16,9 +18,15 @@ import pytest
 
 from tests.support.campaigns import PRICE, endpoint, run, set_params, workspace
 from tests.support.cli import lines, processes_in, start, twentyfold, wait_until
+from tests.support.nights import run_stages, without_workers
 from tests.support.providers import Faults
 from tests.support.publishing import git, set_remote
 from tests.support.rough import FAILS, MODELS, SUITE, TASKS, RoughModels
+from tests.support.thinkingbox import edit
+from twentyfold.campaign.bills import make_bill, period
+from twentyfold.campaign.nightly import state
+from twentyfold.campaign.nightly.night import run_night
+from twentyfold.campaign.reproducing.reproduce import reproduce
 
 REPEATS, CONCURRENCY, BUDGET_USD = 2, 2, 0.05
 VARIANTS = {
@@ -59,6 +67,7 @@ def rough(tmp_path_factory, prefect_api):
 
         workspace(
             root,
+            campaign="nightly-2026-03-01",  # So that it can serve as a first night.
             suite={"path": "suite"},
             repeats=REPEATS,
             concurrency=CONCURRENCY,
@@ -175,6 +184,28 @@ def test_compare_finds_the_task_that_differs(rough):
 def test_the_price_audit_holds(rough):
     audit = json.dumps(rough.json("prices", "audit"))
     assert all(model in audit for model in MODELS)
+
+
+def test_a_short_night_follows_it_reproduces_and_is_on_the_months_bill(
+    rough, tmp_path, monkeypatch
+):
+    root, models = shutil.copytree(rough.root, tmp_path / "work", symlinks=True), RoughModels()
+    git(root, "update-ref", "-d", "refs/tags/result/nightly-2026-03-01")
+    set_remote(root, tmp_path / "store")
+    set_params(root, nightly={"detect_drop": 0.9})
+    with endpoint(models, faults=Faults(0.1, kinds=("429",))) as server, without_workers():
+        edit(root / "params.yaml", rough.server.base_url, server.base_url)
+        for day in (1, 2):
+            monkeypatch.setattr(state, "_now", lambda _, day=day: datetime(2026, 3, day))
+            night = run_night(root, partial(run_stages, report=False))
+    assert (night.status, server.refusals) == ("ok", [])
+    assert {model.short.finding for model in night.models.values()} == {"ruled out"}
+    assert night.models[FAILS[0]].short.trials == len(TASKS)
+    assert float(night.spent_usd) == pytest.approx(models.paid.total() * REPLY_USD)
+    bill = make_bill(root, [], period(date(2026, 3, 1), None, None), print)
+    first = sum(model["bill_usd"] for model in rough.metrics["models"].values())
+    assert float(bill.total.list_usd) == pytest.approx(first + float(night.spent_usd))
+    assert reproduce(root, night.tag, sample=1).holds
 
 
 def test_it_is_published_and_reproduces_in_a_fresh_clone(rough, tmp_path):
