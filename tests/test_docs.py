@@ -20,7 +20,7 @@ FLAGS_OF_OTHER_PROGRAMS = {
     *("--batch-size", "--dump", "--previous-results-file", "--repeat"),  # tb infer
     "--force",  # dvc
     "--jinja",  # llama.cpp
-    "--tb",  # benchmarks/campaign.py
+    *re.findall(r'"(--[\w-]+)"', "".join(map(Path.read_text, ROOT.glob("benchmarks/*.py")))),
 }
 NOT_PARAMS = {"user.goal", "user.facts", "user.NAME"}  # Keys of a task; a table of tau2-bench.
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
