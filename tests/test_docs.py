@@ -19,6 +19,7 @@ SCHEMA = Params.model_json_schema()
 FLAGS_OF_OTHER_PROGRAMS = {
     *("--batch-size", "--dump", "--previous-results-file", "--repeat"),  # tb infer
     "--force",  # dvc
+    "--first",  # benchmarks/steps.py, which builds its flags from names
     "--jinja",  # llama.cpp
     *re.findall(r'"(--[\w-]+)"', "".join(map(Path.read_text, ROOT.glob("benchmarks/*.py")))),
 }

@@ -36,7 +36,7 @@ def comparison(start: Json, final: Json, expected: Json, *, exact: bool = True) 
                 key: [rows.get(key) for rows in keyed] for key in keyed[0] | keyed[1] | keyed[2]
             }
             layout[name] = {
-                key: list(_columns(*row[1:])) for key, row in each.items() if _differ(row)
+                key: list(_columns(row[1], row[2])) for key, row in each.items() if _differ(row)
             }
     read = partial(_read, layout, exact)
     rules = dict.fromkeys(layout, TableRules(key=(_KEY,)))
