@@ -8,11 +8,11 @@ from decimal import Decimal
 from pathlib import Path
 from typing import Literal
 
+import webencodings
 from pydantic import BaseModel, Field, NonNegativeInt, ValidationError
 
 from twentyfold.errors import BadInput
 from twentyfold.schema import Json
-from twentyfold.text_file import read_text
 
 _OPENS = re.compile(r'\W*\{\s*"(timestamp|info|tasks|simulations)"\s*:')
 _WAY_OUT = "Give the whole results file that `tau2 run` wrote"
@@ -107,13 +107,16 @@ def is_tau2_file(path: Path) -> bool:
     if not path.is_file():
         return False
     with path.open("rb") as file:
-        # Without the zero bytes, so that UTF-16 gets as far as its own message.
+        # Without the zero bytes, so that UTF-16 is recognised too.
         return bool(_OPENS.match(file.read(4096).replace(b"\0", b"").decode("ascii", "ignore")))
 
 
 def read_tau2_file(path: Path) -> Tau2File:
+    data = path.read_bytes()  # Far more than a file that people write may hold.
     try:
-        results = _Results.model_validate_json(read_text(path))
+        results = _Results.model_validate_json(webencodings.decode(data, "utf-8", "strict")[0])
+    except UnicodeDecodeError:
+        raise BadInput(f"{path}: not UTF-8. {_WAY_OUT}, as it was written.") from None
     except ValidationError as error:
         first = error.errors()[0]
         problem = f"{'.'.join(map(str, first['loc']))} {first['msg']}".strip()
@@ -131,5 +134,5 @@ def read_tau2_file(path: Path) -> Tau2File:
         if repeat in simulations[task]:
             raise BadInput(f"{place} repeats trial {repeat} of {task}. Import each run on its own.")
         simulations[task][repeat] = simulation
-    sha256 = hashlib.sha256(path.read_bytes()).hexdigest()
+    sha256 = hashlib.sha256(data).hexdigest()
     return Tau2File(sha256, results.info, tasks, dict(simulations))
