@@ -1,7 +1,7 @@
 """What each variant bought, from the verdicts and costs of a results folder."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from typing import TypeAlias
@@ -40,8 +40,9 @@ def experiment_figures(results: Results, pins: Pins) -> dict[str, VariantFigures
         figures = figures_of(pins, name, outcomes[name], other, before)
         if other and before is not None and figures.remedies and not pins.stop_on_failure:
             gains = _dependable(before, outcomes[name], pins.repeats, fair_only=True)
-            costs = (_costs(results.model(side)) for side in (other, name))
-            _price_the_gain(figures, gains, *costs)
+            both = {task: before[task].keys() & outcomes[name][task].keys() for task in gains}
+            costs = (_costs(results.model(side), both) for side in (other, name))
+            _price_the_gain(figures, {t: gain for t, gain in gains.items() if both[t]}, *costs)
         every[name] = figures
     return every
 
@@ -179,11 +180,12 @@ def _dependable(
     return found
 
 
-def _costs(files: ModelFiles) -> dict[str, Decimal | None]:
-    """The agent's cost of each task."""
+def _costs(files: ModelFiles, repeats: Mapping[str, Collection[int]]) -> dict[str, Decimal | None]:
+    """The agent's cost of those repeats of each task. A trial that one side lacks is no saving."""
     lines = defaultdict(list)
     for line in files.costs():
-        lines[line.task].append(line)
+        if line.repeat in repeats.get(line.task, ()):
+            lines[line.task].append(line)
     return {task: totals(own).agent_usd for task, own in lines.items()}
 
 

@@ -11,13 +11,16 @@ from tests.support.campaigns import PRICE, endpoint
 from tests.support.lockers import CHARGE, FREE, LIST_FEES, TASK, lockers, once
 from tests.support.providers import Say
 from tests.support.shards import configure, play
+from twentyfold.campaign.experiment.figures import experiment_figures
 from twentyfold.campaign.experiment.pipeline import list_models
 from twentyfold.campaign.params import load_params
 from twentyfold.campaign.plan import Plan
 from twentyfold.errors import BadInput
+from twentyfold.pins import Pins
 from twentyfold.pricing.audit.of_result import audit_result
 from twentyfold.report.site import write_report
 from twentyfold.report.terminal import print_results
+from twentyfold.store.files import read_json
 from twentyfold.store.results import Results
 
 HASTY = {"scripted": "hasty", "price": PRICE}
@@ -62,6 +65,18 @@ def test_one_block_gives_the_variants_and_says_what_each_bought(tmp_path, capsys
     assert 'href="experiment.html"' in index.read_text()
     assert said in index.with_name("experiment.html").read_text()
     assert said in " ".join(capsys.readouterr().out.split())
+
+
+def test_a_trial_that_one_side_lacks_is_not_a_saving(tmp_path):
+    play(workspace(tmp_path, repeats=2, models={"m": {"scripted": "idle", "price": PRICE}}))
+    whole, _ = play(configure(tmp_path, experiment={"model": "m", "remedies": "verify"}))
+    results = Results(tmp_path / "results")
+    remedied = results.model("m+verify")
+    for path in (remedied.verdicts_path, remedied.costs_path):
+        path.write_text(path.read_text().splitlines(keepends=True)[0])
+    half = experiment_figures(results, read_json(results.pins_path, Pins))
+    extra = whole.experiment["m+verify"].extra_cost_usd
+    assert 0 < half["m+verify"].extra_cost_usd == pytest.approx(extra / 2)
 
 
 def test_with_none_set_nothing_is_added_and_an_experiment_reuses_the_clean_trials(tmp_path):
