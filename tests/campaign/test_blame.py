@@ -136,3 +136,16 @@ def test_a_dead_judge_is_not_waited_for_again_for_each_model(tmp_path):
         False,
         False,
     ]
+
+
+def test_an_approver_who_is_mute_for_everyone_for_two_runs_fails_no_agent(tmp_path):
+    def decide(seen):
+        return Say("" if mute else "Yes.") if seen.body["model"] == "approver" else renews(seen)
+
+    with endpoint(decide) as server:
+        remedies = [{"approve": {"by": role(server, "approver"), "tools": "renew_loan"}}]
+        root = drills(tmp_path, 1, models={"m": role(server) | {"remedies": remedies}})
+        errors = []
+        for mute in (True, True, False):  # noqa: B007
+            errors.append(play(root)[0].models["m"].errors)
+    assert (errors, ends(root)) == ([1, 1, 0], [("done", True)])

@@ -3,11 +3,12 @@
 from dataclasses import dataclass
 
 from twentyfold.errors import ErrorKind, TrialError
-from twentyfold.messages import Message
-from twentyfold.suite import Baseline, Suite, Task
+from twentyfold.messages import Message, ToolCall
+from twentyfold.suite import Baseline, Call, Suite, Task
 from twentyfold.trial.episode import Conditions, Episode
 from twentyfold.trial.record import End, Trial
 from twentyfold.trial.replay import replay
+from twentyfold.variants.approve import Approver, WaitingCall
 
 
 def same_failure(one: Trial, other: Trial) -> bool:
@@ -23,10 +24,19 @@ def waited_for_the_user(trial: Trial) -> bool:
     return last.role == "assistant" and bool(last.text) and not (last.calls or last.direct)
 
 
+@dataclass(frozen=True)
 class HarmlessAgent:
-    """Says one thing that any working user can answer."""
+    """Says one thing that any working user can answer, and asks one of any working approver."""
+
+    task: Task
+    approver: Approver | None
 
     async def play(self, episode: Episode) -> None:
+        if self.approver:
+            call = ToolCall(id="call", name="say_hello", arguments="{}")
+            said = [*episode.messages, Message(role="assistant", calls=[call])]
+            waiting = WaitingCall(self.task, episode.system, said, Call(call.name, {}))
+            await self.approver.decide(waiting, episode.trial.requests)
         await episode.step(Message(role="assistant", text="Could you tell me more?"))
 
 
