@@ -11,6 +11,7 @@ from twentyfold.judges.effects import effects
 from twentyfold.judges.steps.blame import inferred_steps, wrong_steps
 from twentyfold.judges.steps.watched import WatchedWrites, watch
 from twentyfold.judges.steps.writes import MadeCall, calls_of
+from twentyfold.messages import Message
 from twentyfold.suite import Call, StateComparison, Suite, Tables, Task
 from twentyfold.trial.record import Trial
 from twentyfold.verdict import Effect, WrongStep
@@ -35,8 +36,23 @@ class Tracer:
     async def steps(
         self, task: Task, trial: Trial, states: StateComparison, found: Sequence[Effect]
     ) -> list[WrongStep]:
-        done = trial.interventions
-        messages = done.as_it_happened(trial.messages) if done else trial.messages
+        if not (done := trial.interventions):
+            return await self._steps(task, trial.messages, states, found)
+        steps = await self._steps(task, done.as_it_happened(trial.messages), states, found)
+        told = calls_of(trial.messages)
+        for step in steps:
+            # After a false success the write never came, but the agent got no error.
+            if step.kind == "refused" and step.call is not None and not told[step.call].failed:
+                step.kind = "omitted"
+        return steps
+
+    async def _steps(
+        self,
+        task: Task,
+        messages: Sequence[Message],
+        states: StateComparison,
+        found: Sequence[Effect],
+    ) -> list[WrongStep]:
         calls, routes = calls_of(messages), (task.reference, *task.other_routes)
         outcome = _closest_outcome(states, found) if len(routes) > 1 else 0
         rows = sum(map(len, states.start.values())) * (len(calls) + len(routes[outcome]))

@@ -104,6 +104,12 @@ async def test_rules_go_by_what_reached_the_backend(tmp_path, kind):
     assert left.verdict.passed == (not broken)
 
 
+@pytest.mark.parametrize(("kind", "step"), [("false_success", "omitted"), ("refused", "refused")])
+async def test_a_wrong_step_claims_an_error_only_if_the_agent_got_one(suite, kind, step):
+    left = await play(suite, script(CHARGE, FREE), variant(once(kind, "charge")))
+    assert [(found.kind, found.call) for found in left.verdict.steps] == [(step, 0)]
+
+
 def test_faults_are_drawn_by_task_repeat_and_tool_at_the_rate():
     def struck(task, repeat, **settings):
         schedule = seeded(FaultSettings(rate=0.2, **settings), task, repeat)
