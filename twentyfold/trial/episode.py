@@ -12,7 +12,7 @@ from twentyfold import delta
 from twentyfold.errors import ErrorKind, TrialError
 from twentyfold.messages import USERS_TOOL, Message, Request, Tool, ToolCall
 from twentyfold.secrets import redact
-from twentyfold.suite import Baseline, Session, Suite, Task, ToolResult
+from twentyfold.suite import Baseline, Call, Session, Suite, Task, ToolResult
 from twentyfold.trial.record import End, Failure, Trial
 from twentyfold.trial.rules import Rules
 from twentyfold.variants.variant import Variant, VariantSession
@@ -188,6 +188,8 @@ class Episode:
         if arguments is None:
             return ToolResult("Error: the arguments are not a JSON object. Nothing ran.", True)
         if fatal:
+            if isinstance(self._session, VariantSession):
+                await self._session.before_a_fatal_call(Call(name, arguments))
             return ToolResult("Error: the tool crashed or hung on these arguments.", True)
         result = await self._session.call(name, arguments)
         return ToolResult(redact(result.text), result.is_error) if self.redacts else result

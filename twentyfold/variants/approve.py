@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Protocol
 
 from twentyfold.errors import ErrorKind, TrialError
@@ -11,7 +12,7 @@ from twentyfold.llm.policy import POLICY
 from twentyfold.messages import DONE, Chat, Message, Request
 from twentyfold.schema import Json, digest
 from twentyfold.suite import Call, Session, Task, ToolResult
-from twentyfold.variants.backend import Backend
+from twentyfold.variants.backend import Backend, with_a_second_try
 from twentyfold.variants.settings import names_tool
 from twentyfold.variants.study import once
 
@@ -121,10 +122,14 @@ class ApprovingSession:
         """Trials of a task often make the same calls, and each copy costs a fresh backend."""
         backend = self.backend
         key = "lasting", backend.task.id, digest(repr([backend.history, call]))
-        return await once(backend.suite, key, lambda: self._cannot_be_undone(call))
+        attempt = partial(self._cannot_be_undone, call)
+        return await once(backend.suite, key, lambda: with_a_second_try(attempt)) is not False
 
-    async def _cannot_be_undone(self, call: Call) -> bool:
-        """A write is cheap to undo if the same tool, given the old values, restores the records."""
+    async def _cannot_be_undone(self, call: Call) -> bool | None:
+        """A write is cheap to undo if the same tool, given the old values, restores the records.
+
+        None if those values break the backend.
+        """
         async with self.backend.copy() as copy:
             tried = await copy.tried(call)
             if not tried.wrote:
@@ -134,7 +139,10 @@ class ApprovingSession:
                 return True
             moves = [(name, *move) for c in changes for name, move in c.fields.items()]
             back = Call(call.tool, _with_old_values(call.arguments, moves))
-            return back == call or (await copy.tried(back)).after != tried.before
+            if back == call:
+                return True
+            undone = await copy.guessed(back)
+            return None if undone is None else undone.after != tried.before
 
 
 def _with_old_values(

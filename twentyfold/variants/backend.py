@@ -1,9 +1,10 @@
 """A trial's backend, and private copies of it on which a call can be tried first."""
 
 import json
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
+from typing import TypeVar
 
 from twentyfold.errors import ErrorKind, TrialError
 from twentyfold.sandbox.seats import booking
@@ -11,6 +12,8 @@ from twentyfold.schema import Json
 from twentyfold.suite import Call, Session, Suite, Tables, Task, ToolResult
 from twentyfold.trial.ids import new_ids, with_ids
 from twentyfold.variants.changes import RowChange, records_in, row_changes
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -76,6 +79,21 @@ class Copy:
             return Tried(ToolResult("", is_error=True))
         return Tried(result, before, await contents(self.suite, self.session))
 
+    async def guessed(self, call: Call) -> Tried | None:
+        """A call that is ours, so the agent must not be blamed if it crashes or hangs: None."""
+        try:
+            return await self.tried(call)
+        except TrialError as error:
+            if error.kind is not ErrorKind.TOOL_SERVER:
+                raise
+            return None
+
+
+async def with_a_second_try(attempt: Callable[[], Awaitable[T | None]]) -> T | None:
+    """A copy may also die by chance, which a replay would not repeat."""
+    first = await attempt()
+    return await attempt() if first is None else first
+
 
 @dataclass
 class Backend:
@@ -105,6 +123,15 @@ class Backend:
         """What the call would do now."""
         async with self.copy() as copy:
             return await copy.tried(call)
+
+    async def guess(self, call: Call, *, as_at_start: bool = False) -> Tried | None:
+        """What a call that the agent has not asked for would do. None if it breaks the backend."""
+
+        async def attempt() -> Tried | None:
+            async with self.copy(as_at_start=as_at_start) as copy:
+                return await copy.guessed(call)
+
+        return await with_a_second_try(attempt)
 
     @asynccontextmanager
     async def copy(self, *, as_at_start: bool = False) -> AsyncIterator[Copy]:

@@ -100,7 +100,7 @@ class FaultySession:
         made = await self.backend.made(call)
         if _is_write(made) and on_write == "lost_reply":
             return on_write, TIMEOUT
-        if _is_write(made) and on_write == "duplicate":
+        if _is_write(made) and on_write == "duplicate" and await self.backend.guess(call):
             await self.backend.call(call.tool, call.arguments)
             return on_write, made.result
         if not made.wrote and not made.result.is_error:
@@ -122,10 +122,9 @@ class FaultySession:
                 return answer
         if len(self.backend.history) == 1:
             return true
-        async with self.backend.copy(as_at_start=True) as copy:
-            first = await copy.tried(call)
+        first = await self.backend.guess(call, as_at_start=True)
         # Setting a value that it has by now wrote nothing, but is no read.
-        return true if first.wrote or first.before is None else first.result
+        return true if first is None or first.wrote or first.before is None else first.result
 
 
 def _is_write(tried: Tried) -> bool:

@@ -61,5 +61,7 @@ class RetryingSession:
 
     async def _is_harmless(self, call: Call) -> bool:
         """A repeat changes nothing, and is not refused because the first call worked."""
-        tried = await self.backend.preview(call)
-        return not tried.wrote and (not tried.result.is_error or bool(classify(tried.result)))
+        tried = await self.backend.guess(call)
+        if tried is None or tried.wrote:
+            return False
+        return not tried.result.is_error or bool(classify(tried.result))

@@ -22,7 +22,7 @@ from twentyfold.variants.changes import records_in
 from twentyfold.variants.faults import FaultySession, Schedule
 from twentyfold.variants.record import Approval, FaultKind, InjectedFault, Interventions
 from twentyfold.variants.retry import RetryingSession
-from twentyfold.variants.settings import Remedies
+from twentyfold.variants.settings import Remedies, names_tool
 
 _FINISHING = ("done", "user_done", "no_user", "user_limit")
 
@@ -78,6 +78,12 @@ class VariantSession:
     async def call(self, name: str, arguments: dict[str, Json]) -> ToolResult:
         session = self.backend if name.startswith(USERS_TOOL) else self._session
         return await session.call(name, arguments)
+
+    async def before_a_fatal_call(self, call: Call) -> None:
+        """A named tool was approved before it crashed, and the trial's log holds that answer."""
+        approve = self._variant.remedies.approve
+        if approve and names_tool(approve.tools or (), call.tool):
+            await self._ask(call)
 
     async def state(self) -> Json:
         state = await self._session.state()
