@@ -13,6 +13,7 @@ from twentyfold.campaign.importing.results import import_results
 from twentyfold.cli.app import app
 from twentyfold.errors import BadInput
 from twentyfold.store.results import Results
+from twentyfold.text_file import MAX_BYTES
 
 PRICE = {"input": 1, "output": 2, "cache_read": 0.25}
 
@@ -155,7 +156,8 @@ def test_import_executes_the_users_calls_too(tmp_path):
 
 def test_without_a_checkout_import_takes_the_rewards_as_they_stand(tmp_path):
     path = results_file(tmp_path, "bikes", *BIKES)
-    path.write_bytes(b"\xef\xbb\xbf\r\n" + path.read_bytes())
+    large = b" " * MAX_BYTES  # Four trials of each telecom task are several times this.
+    path.write_bytes(b"\xef\xbb\xbf\r\n" + path.read_bytes() + large)
     imported = import_results(path, tmp_path)
     assert (imported.regraded, imported.metrics.models["run"].passed) == (False, 2)
     assert "taken as they stand" in imported.lacks[0]
