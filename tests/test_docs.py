@@ -141,6 +141,14 @@ def test_params_keys_exist(page):
 
 
 @each_page
+def test_a_whole_params_file_has_the_keys_that_are_required(page):
+    for block in fenced(page.read_text(), "yaml"):
+        keys = set(re.findall(r"^(\w+):", block, re.MULTILINE))
+        if {"suite", "models"} <= keys:
+            assert set(SCHEMA["required"]) <= keys
+
+
+@each_page
 def test_links_lead_somewhere(page):
     assert broken_links(page) == []
 

@@ -56,7 +56,7 @@ def wrong_steps(
     ]
     for number, effects in sorted(omitted.items()):
         nearest = _nearest(reference[number], calls, reference)
-        refused = nearest is not None and calls[nearest].failed
+        refused = nearest is not None and calls[nearest].refused
         steps.append(
             WrongStep(
                 kind="refused" if refused else "omitted",
@@ -92,11 +92,13 @@ def _nearest(wanted: Call, calls: Sequence[MadeCall], reference: Sequence[Call])
         return len(ours & theirs) / (len(ours | theirs) or 1)
 
     rivals = [call for call in reference if call.tool == wanted.tool and call != wanted]
+    # The very same call is a try that wrote nothing, unless the reference just makes it more often.
+    in_vain = sum(made.call == wanted for made in calls) >= reference.count(wanted)
     tries = [
         (likeness(made.call, wanted), number)
         for number, made in enumerate(calls)
         if made.call.tool == wanted.tool
-        and (made.failed or made.call != wanted)
+        and (made.refused or in_vain or made.call != wanted)
         and all(likeness(made.call, rival) <= likeness(made.call, wanted) for rival in rivals)
     ]
     return max(tries)[1] if tries else None

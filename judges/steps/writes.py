@@ -23,6 +23,11 @@ class MadeCall:
     failed: bool = False
     ran: bool = True
 
+    @property
+    def refused(self) -> bool:
+        """Some tools report an error only in their words."""
+        return self.failed or self.result.startswith("Error:")
+
 
 class Write(NamedTuple):
     call: int

@@ -18,6 +18,10 @@ TERMINATIONS: dict[End, str] = {
     "context_overflow": "context_window_exceeded",
 }
 _STATE_PARTS = {"DB", "ENV_ASSERTION"}
+_CUT_SHORT = BrokenRule(
+    rule="the conversation was cut short",
+    detail="tau2-bench gives no reward unless the user or the agent ends it",
+)
 
 
 def simulation(trial: Trial) -> dict[str, Json]:
@@ -63,13 +67,9 @@ def evaluation(reward: Json) -> Evaluation:
         return Evaluation(passed=True)
     parts = reward.get("reward_breakdown") or {}
     failed = {part for part, value in parts.items() if value < 1}
-    broken = list(_broken(reward, failed))
-    if not parts:
-        reason = "tau2-bench gives no reward unless the user or the agent ends the conversation."
-    else:
-        reason = str(broken[0]) if broken else ""
+    broken = list(_broken(reward, failed)) if parts else [_CUT_SHORT]
     state_counts = not parts or bool(failed & _STATE_PARTS)
-    return Evaluation(False, reason or None, broken, state_counts=state_counts)
+    return Evaluation(False, str(broken[0]) if broken else None, broken, state_counts=state_counts)
 
 
 def _broken(reward: Json, failed: set[str]) -> Iterator[BrokenRule]:

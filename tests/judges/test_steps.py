@@ -6,9 +6,13 @@ from tests.support import thinkingbox
 from tests.support.native import CLOCK, bare, loaded
 from tests.support.shop import trial_of
 from twentyfold.judges.grader import SuiteGrader
+from twentyfold.judges.steps.blame import wrong_steps
 from twentyfold.judges.steps.inferred import only_reads
+from twentyfold.judges.steps.writes import MadeCall, Write
 from twentyfold.report import steps
 from twentyfold.report.terminal import print_trial
+from twentyfold.suite import Call
+from twentyfold.verdict import Effect
 
 pytestmark = pytest.mark.anyio
 
@@ -104,6 +108,17 @@ async def test_a_native_suites_steps_are_seen(native, statements, sentences):
 async def test_the_write_that_never_came_is_of_the_closest_acceptable_route(native):
     _, _, verdict = await graded(native)
     assert [(step.kind, DROP in step.arguments) for step in verdict.steps] == [("omitted", True)]
+
+
+@pytest.mark.parametrize(
+    ("result", "wanted", "kind", "call"),
+    [("Error: locked.", 1, "refused", 0), ("Noted.", 1, "omitted", 0), ("Ok.", 2, "omitted", None)],
+)
+def test_the_references_own_call_is_named_if_it_was_made_in_vain(result, wanted, kind, call):
+    pay, effect = Call("pay", {"bill": 1}), Effect(kind="missing", table="payments", key="1")
+    made, reference = [MadeCall(pay, result)], [pay] * wanted
+    (step,) = wrong_steps([effect], made, lambda _: [], reference, lambda _: [Write(wanted - 1)])
+    assert (step.kind, step.call) == (kind, call)
 
 
 CHARGE = "charge", {"locker": "L1", "amount": 40}

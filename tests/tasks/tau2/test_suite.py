@@ -163,6 +163,16 @@ def test_every_message_and_every_batch_of_results_is_a_step(bench, limit, end):
     assert (trial.end, verdict.passed) == (end, end == "user_done")
 
 
+def test_mending_a_step_gains_nothing_while_the_trial_runs_into_a_limit(bench):
+    _, verdict = bench.play("bikes/0", [EXTEND, EXTEND, TOLD], step_limit=5)
+    causes = Causes()
+    causes.count_task("m", [verdict], whole=True)
+    assert [(cause.names[0], cause.gain) for cause in causes.steps.ranked()] == [
+        ("extend wrote the wrong hires.terms.days", 0),
+        ("the conversation was cut short", 0),
+    ]
+
+
 @pytest.mark.parametrize(
     ("kind", "passes"),
     [("false_success", False), ("duplicate", False), ("lost_reply", True), ("late_commit", True)],
