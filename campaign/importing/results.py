@@ -107,15 +107,16 @@ def _from_tau2(
             *price.caveats,
             "the file has no cached tokens, so the cost may be too high",
         ]
-    card.judge = Price(outcome="no_price", reason="the file lacks its tokens", place="judge")
     suite = suite_for(source, workspace)
+    taken = Tau2Import(source, suite)
+    if taken.was_judged:
+        card.judge = Price(outcome="no_price", reason="the file lacks its tokens", place="judge")
     data = _data("tau2", "tau2 run", len(source.tasks))
     if suite:
         identity = suite.identity()
         data = DataPin(**identity.model_dump(), bundle_hash=digest(identity.files))
     tasks = dict.fromkeys(source.tasks, source.domain)
     pins = _pins(source.sha256, name, card, source.repeats, tasks, data)
-    taken = Tau2Import(source, suite)
     with _drafted(workspace, folder, pins, card) as files:
         asyncio.run(taken.write(files))
     return Imported(

@@ -149,6 +149,11 @@ class Tau2Import:
             trial.notes.append(f"Executed again, {tools} answered otherwise than is shown.")
             self._answered_otherwise.append(task.id)
 
+    @property
+    def was_judged(self) -> bool:
+        simulations = (one for own in self.source.simulations.values() for one in own.values())
+        return any(map(recorded_answers, simulations))
+
     def lacks(self) -> Iterator[str]:
         if _is_solo(self.source):
             yield "A user: a run without one is not graded again. Rewards are taken as they stand."
@@ -166,8 +171,7 @@ class Tau2Import:
             "Cached tokens: costs charge all input at the full rate, and may be several times the "
             "recorded ones. `twentyfold prices audit` on this folder compares the two."
         )
-        simulations = (one for own in self.source.simulations.values() for one in own.values())
-        if any(map(recorded_answers, simulations)):
+        if self.was_judged:
             yield "The judge's tokens: its answers are reused, and the whole bill is unknown."
 
 

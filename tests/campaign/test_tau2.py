@@ -152,6 +152,7 @@ def test_import_executes_the_users_calls_too(tmp_path):
     assert (imported.regraded, imported.disagreements) == (True, [])
     assert imported.metrics.models["run"].pass_hat == [0.5, 0]
     assert not any("answers otherwise" in text for text in imported.lacks)
+    assert json.loads((tmp_path / "imported/run/rates.json").read_text()).get("judge") is None
 
 
 def test_without_a_checkout_import_takes_the_rewards_as_they_stand(tmp_path):

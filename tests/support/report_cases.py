@@ -65,7 +65,7 @@ def _trial(task, repeat):
         Message(role="assistant", text="Which order?"),
         Message(role="user", text="ORD-9", actions=called("user", "open_mailbox")),
         *called("assistant", "get_order"),
-        *called("assistant", "refund"),
+        *called("assistant", "credit" if (task, repeat) == ("shop/mixed", 0) else "refund"),
         Message(role="assistant", text=CLAIM),
         Message(role="user", text="Thanks."),
         Message(role="assistant", text="You're welcome. <DONE>"),

@@ -90,6 +90,13 @@ def test_a_trial_opens_with_the_claim_beside_the_step_that_went_wrong(visit):
     expect(page.locator("li.user .tool")).to_contain_text("open_mailbox")
 
 
+def test_where_the_calls_part_counts_the_users_calls_as_the_conversation_does(visit):
+    page = visit(links.tasks(task="shop/mixed", model=WORST, repeat=0))
+    expect(page.get_by_text("They part at call 3, after get_order.")).to_be_visible()
+    parts = page.locator(".tool", has_text="parts from a passing trial")
+    expect(parts.locator(".number")).to_have_text("3")
+
+
 def test_a_write_that_never_came_is_named_and_says_that_it_is_inferred(visit):
     card = visit(links.tasks(task="shop/note", model=WORST, repeat=3)).locator(".wrong")
     expect(card).to_contain_text("The reference's add_note, which writes notes[1], never came.")

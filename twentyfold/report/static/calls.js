@@ -13,10 +13,13 @@ function argumentsOf(text) {
   return new Map(Object.entries(value).map(([name, v]) => [name, JSON.stringify(v, sortedKeys)]));
 }
 
+/** The agent's calls, numbered as in the conversation, where the user's own calls count too. */
 function callsOf(pack, repeat) {
-  return (pack.trials[repeat].messages ?? [])
-    .flatMap((message) => message.calls ?? [])
-    .map(([name, text]) => ({ name, values: argumentsOf(pack.texts[text]) }));
+  return flattened(pack.trials[repeat])
+    .flatMap(({ role, calls }) => (calls ?? []).map((call) => [role, ...call]))
+    .flatMap(([role, name, text], number) =>
+      role === "user" ? [] : { name, number, values: argumentsOf(pack.texts[text]) },
+    );
 }
 
 // Two runs never word a note or a search alike, so wording counts only when nothing else differs.
@@ -101,9 +104,10 @@ function partingView(task, model, repeat, parting) {
     .slice(0, at)
     .map(({ name }) => name)
     .join(", ");
+  const where = calls[at] ? `at call ${calls[at].number + 1}` : "where this trial's calls end";
   const failed = link({ task: task.id, model, repeat });
   return [
-    h("p.note", `They part at call ${at + 1}`, at ? `, after ${shared}.` : "."),
+    h("p.note", `They part ${where}`, at ? `, after ${shared}.` : "."),
     h(
       "div.pair.parting",
       partingSide(`Passed: ${title}`, passed, passing, parting, calls),

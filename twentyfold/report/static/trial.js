@@ -158,11 +158,11 @@ function conversation(pack, trial, partsAt) {
     ? [turn("system", fold(".tool", "Instructions and tools", briefing))]
     : [];
   const answered = new Set();
-  let [callNumber, agentsCalls] = [0, 0];
-  const tags = (number, role) => [
+  let callNumber = 0;
+  const tags = (number) => [
     (trial.steps ?? []).some(({ kind, call }) => call === number && kind !== "omitted") &&
       h("span.tag.bad", "went wrong"),
-    role !== "user" && agentsCalls++ === partsAt && h("span.tag", "parts from a passing trial"),
+    number === partsAt && h("span.tag", "parts from a passing trial"),
   ];
   messages.forEach((message, position) => {
     if (answered.has(message)) return;
@@ -172,7 +172,7 @@ function conversation(pack, trial, partsAt) {
       results.push(messages[next]);
     const calls = (message.calls ?? []).map((call, number) => {
       answered.add(results[number]);
-      return callFold(pack, call, results[number], callNumber, tags(callNumber++, message.role));
+      return callFold(pack, call, results[number], callNumber, tags(callNumber++));
     });
     const role = message.role === "tool" ? "system" : message.role;
     const said =
@@ -273,7 +273,7 @@ async function trialView(index, task, model, repeat) {
         stateCard(trial, mark),
       ),
     ),
-    trial.messages && conversation(pack, trial, parting?.at),
+    trial.messages && conversation(pack, trial, parting?.calls[parting.at]?.number),
     parting &&
       section(
         "Where the calls part",
