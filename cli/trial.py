@@ -15,7 +15,9 @@ def trial(
         str | None, typer.Option(help="A model of params.yaml, or reference, careless or idle.")
     ] = None,
     play: Annotated[bool, typer.Option("--play", help="Be the agent yourself.")] = False,
-    repeat: Annotated[int, typer.Option(min=0, help="Which repeat; it seeds `careless`.")] = 0,
+    repeat: Annotated[
+        int, typer.Option(min=0, help="Which repeat; it seeds `careless` and faults.")
+    ] = 0,
     as_json: AsJson = False,
 ) -> None:
     """Run one trial, and print it with its state diff. Exit status 1 if it fails."""

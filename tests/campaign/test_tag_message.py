@@ -43,7 +43,7 @@ def retagged(root, change=lambda night: None, subject=None):
 def test_a_true_message_is_verified(root):
     report = retagged(root)
     assert report.holds, report.lines()
-    assert "The night's comparisons with earlier results" in report.verified
+    assert "The night's comparisons with earlier results, and its news" in report.verified
     assert f"The message of {report.ref} agrees with the result" in report.verified
     assert not [doubt for doubt in report.unverified if "message" in doubt or "tag" in doubt]
 
@@ -79,4 +79,6 @@ def test_a_false_subject_is_caught(root):
 def test_a_comparison_with_a_tag_that_is_not_here_is_named_as_unverified(root):
     git(root, "tag", "--delete", tags(root)[0].name)
     report = reproduce(root, tags(root)[0].name)
-    assert report.holds and "The night's comparisons: result/" in " ".join(report.unverified)
+    assert report.holds and "The night's comparisons of m: there is no tag" in " ".join(
+        report.unverified
+    )
