@@ -1,7 +1,7 @@
 """Time the report on generated results: writing it, writing it again, and opening its pages.
 
     python benchmarks/report.py                  # 18 models x 507 tasks x 20 trials of 40 KB
-    python benchmarks/report.py --models 2 --keep /tmp/generated
+    python benchmarks/report.py --models 2 --keep ../generated
 
 It exits 1 if the overview takes 3 MB or 2 s. No model made these results: they are random.
 """
