@@ -37,13 +37,13 @@ def jobs_for(
     # Tasks that had errors go last, so that a few broken ones never keep the rest from running.
     errored = context.journal.errored(params.campaign)
     last = {task.id for m in owed for task, key in plan.work(m) if key.fingerprint in errored}
-    order = sorted((task.id for task in interleaved(plan.suite.tasks)), key=last.__contains__)
+    order = sorted(interleaved(plan.suite.tasks), key=lambda task: task.id in last)
     shards = [s for s in deal(order, owed, limits, max(1, count)) if s[1].keys() - set(later)]
     return [
         Job.of(
             plan,
             owed=work,
-            order=[task for task in order if any(task in tasks for tasks in work.values())],
+            order=[task.id for task in order if any(task.id in tasks for tasks in work.values())],
             slots={model: n for model, n in slots.items() if model not in later},
             name=f"{params.campaign} {number}",
             workers=len(shards),

@@ -9,6 +9,9 @@ from twentyfold.suite import Task
 Owed: TypeAlias = dict[str, dict[str, list[int]]]
 """Model -> task id -> repeats."""
 
+_REQUESTS_IN_TALK = 4
+"""What a trial is taken to need beside its reference calls."""
+
 
 def owed(done: Mapping[int, bool | None], repeats: int, stop_on_failure: bool) -> list[int]:
     """The repeats still to be run (or, to know whether to stop, still to be graded)."""
@@ -29,24 +32,55 @@ def interleaved(tasks: Sequence[Task]) -> list[Task]:
 
 
 def deal(
-    order: Sequence[str], owed: Owed, concurrency: Mapping[str, int], workers: int
+    order: Sequence[Task], owed: Owed, concurrency: Mapping[str, int], workers: int
 ) -> list[tuple[Owed, dict[str, int]]]:
     """Each worker's trials, and its share of each model's concurrency.
 
-    A task goes to the same worker for all models, which then share its backend, unless a model's
-    concurrency is too low to reach every worker.
+    Workers cannot lend each other slots, so each gets work in proportion to its slots, and they end
+    together. A task goes to the same worker for all models, which then share its backend, unless a
+    model's concurrency is too low to reach every worker.
     """
-    order = [task for task in order if any(task in tasks for tasks in owed.values())]
+    lengths = {task.id: len(task.reference) + _REQUESTS_IN_TALK for task in order}
+    most = {
+        task: max((len(of.get(task, ())) for of in owed.values()), default=0) for task in lengths
+    }
+    sizes = {task: lengths[task] * repeats for task, repeats in most.items() if repeats}
+    # The lowest limit is the hardest to divide, and the others can follow its proportions.
+    lowest = min((concurrency[m] for m in owed if concurrency[m] >= workers), default=workers)
     shards: list[tuple[Owed, dict[str, int]]] = [({}, {}) for _ in range(workers)]
     for model, tasks in owed.items():
-        reach = min(workers, concurrency[model])
-        for number, task in enumerate(order):
+        for task, home in _homes(sizes, min(lowest, concurrency[model]), workers).items():
             if task in tasks:
-                shards[number % reach][0].setdefault(model, {})[task] = tasks[task]
-        used = [slots for work, slots in shards if model in work]
-        for number, slots in enumerate(used):
-            slots[model] = len(range(number, concurrency[model], len(used)))
+                shards[home][0].setdefault(model, {})[task] = tasks[task]
+        used = [shard for shard in shards if model in shard[0]]
+        shares = _divided(concurrency[model], [work[model] for work, _ in used], lengths)
+        for (_, slots), share in zip(used, shares, strict=True):
+            slots[model] = share
     return [shard for shard in shards if shard[0]]
+
+
+def _homes(sizes: Mapping[str, int], limit: int, workers: int) -> dict[str, int]:
+    """Each task in turn goes to the worker that would have it done first."""
+    slots = [len(range(worker, limit, workers)) for worker in range(min(workers, limit))]
+    loads, homes = [0] * len(slots), {}
+    for task, size in sizes.items():
+        ends = [(load + size) / count for load, count in zip(loads, slots, strict=True)]
+        homes[task] = ends.index(min(ends))
+        loads[homes[task]] += size
+    return homes
+
+
+def _divided(
+    limit: int, parts: Sequence[Mapping[str, list[int]]], lengths: Mapping[str, int]
+) -> list[int]:
+    """One slot for each part, and each further one for the part that would end last."""
+    trials = [sum(map(len, part.values())) for part in parts]
+    loads = [sum(lengths[task] * len(part[task]) for task in part) for part in parts]
+    slots = [1] * len(parts)
+    for _ in range(len(parts), limit if parts else 0):
+        last = max(range(len(parts)), key=lambda n: (slots[n] < trials[n], loads[n] / slots[n]))
+        slots[last] += 1
+    return slots
 
 
 def fair_shares(room: int, wanted: Mapping[str, int]) -> dict[str, int]:

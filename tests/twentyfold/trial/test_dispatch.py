@@ -13,7 +13,7 @@ from twentyfold.store.budget_rules import (
     may_send,
     may_start_unchecked,
 )
-from twentyfold.suite import Task
+from twentyfold.suite import Call, Task
 from twentyfold.trial.dispatch import deal, fair_shares, interleaved
 
 SIZES = st.lists(st.integers(1, 30), min_size=1, max_size=5)
@@ -35,12 +35,49 @@ def test_every_trial_is_dealt_once_and_a_models_slots_add_up_to_its_limit(limits
     order = [f"t{n}" for n in range(12)]
     limits = {f"m{n}": limit for n, limit in enumerate(limits)}
     owed = {m: {t: [0, 1] for t in chance.sample(order, chance.randint(1, 12))} for m in limits}
-    shards = deal(order, owed, limits, workers)
+    shards = deal([Task(task, "d", "") for task in order], owed, limits, workers)
     for model, limit in limits.items():
         dealt = [task for work, _ in shards for task in work.get(model, ())]
         assert sorted(dealt) == sorted(owed[model])
         slots = [slots[model] for work, slots in shards if model in work]
         assert (sum(slots), min(slots) > 0) == (limit, True)
+
+
+def of_lengths(lengths):
+    return [Task(f"t{n}", "d", "", reference=(Call("a", {}),) * k) for n, k in enumerate(lengths)]
+
+
+def rounds(tasks, owed, slots):
+    free_at = [0] * slots
+    for task in tasks:
+        for _ in owed.get(task.id, ()):
+            free_at[free_at.index(min(free_at))] += len(task.reference) + 4
+    return max(free_at)
+
+
+@given(st.integers(1, 24), st.integers(1, 12), st.integers(0, 1000))
+def test_workers_take_no_longer_than_one_queue_would(limit, workers, seed):
+    chance = random.Random(seed)
+    tasks = of_lengths(chance.choices(range(15), k=300))
+    owed = {task.id: [0, 1, 2, 3] for task in tasks}
+    shards = deal(tasks, {"m": owed}, {"m": limit}, workers)
+    slowest = max(rounds(tasks, work["m"], slots["m"]) for work, slots in shards)
+    assert slowest <= 1.07 * rounds(tasks, owed, limit)
+
+
+def test_models_with_other_limits_and_other_debts_meet_a_task_in_the_same_worker():
+    tasks = of_lengths([2, 9, 10, 11, 3, 0, 7, 5])
+    owed = {"all": {t.id: [0, 1] for t in tasks}, "some": {t.id: [1] for t in tasks[3:]}}
+    shards = deal(tasks, owed, {"all": 5, "some": 16}, 2)
+    assert len(shards) == 2
+    for work, _ in shards:
+        assert work["some"].keys() <= work["all"].keys()
+
+
+def test_no_trial_waits_when_there_are_slots_for_all():
+    tasks = of_lengths([30, 0])
+    shards = deal(tasks, {"m": {task.id: list(range(10)) for task in tasks}}, {"m": 20}, 2)
+    assert [slots for _, slots in shards] == [{"m": 10}, {"m": 10}]
 
 
 @given(st.integers(0, 100), SIZES)
