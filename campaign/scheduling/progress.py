@@ -56,7 +56,8 @@ class TrialProgress:
         most = "at most " if self._plan.params.stop_on_failure else ""
         parts = [f"{ended:,} of {most}{owed:,} trials"]
         if tally.graded and model not in self._plan.sample:  # A short night chose its tasks.
-            parts.append(f"{tally.passed / tally.graded:.0%} passing")
+            of = f" ({tally.graded:,} graded)" if tally.graded < tally.done else ""
+            parts.append(f"{tally.passed / tally.graded:.0%} passing{of}")
         parts.append(f"{tally.errors:,} errors")
         if news := self.news.get(f"models.{model}"):
             parts.append("stopped" if news.startswith("stopped") else "paused")
