@@ -16,7 +16,7 @@ from twentyfold.cli.import_ import import_
 from twentyfold.cli.init import init
 from twentyfold.cli.nightly import nightly
 from twentyfold.cli.prices import prices
-from twentyfold.cli.publish import publish
+from twentyfold.cli.publish import publish, push
 from twentyfold.cli.reproduce import reproduce
 from twentyfold.cli.run import run, stage
 from twentyfold.cli.seed import seed
@@ -45,6 +45,7 @@ app.command()(check)
 app.command()(seed)
 app.command()(compare)
 app.command()(publish)
+app.command()(push)
 app.command()(nightly)
 app.command("import")(import_)
 app.command()(serve)

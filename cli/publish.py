@@ -1,4 +1,4 @@
-"""`twentyfold publish`."""
+"""`twentyfold publish` and `twentyfold push`."""
 
 from pathlib import Path
 from typing import Annotated
@@ -14,7 +14,7 @@ def publish(
         bool, typer.Option("--incomplete", help="Publish although trials are still owed.")
     ] = False,
     no_push: Annotated[
-        bool, typer.Option("--no-push", help="Leave the DVC remote for a later `publish`.")
+        bool, typer.Option("--no-push", help="Leave the DVC remote for a later `push`.")
     ] = False,
     as_json: AsJson = False,
 ) -> None:
@@ -32,3 +32,21 @@ def publish(
     print("Share it with `git push --follow-tags`.")
     for text in done.notes:
         note(f"note: {printable(text)}")
+
+
+def push(as_json: AsJson = False) -> None:
+    """Push the data of every published result to the DVC remote that is set now."""
+    from twentyfold.campaign.publishing.publish import push_published
+    from twentyfold.errors import TwentyfoldError
+    from twentyfold.report.text import printable
+
+    done = push_published(Path.cwd())
+    if as_json:
+        print_json(done)
+    else:
+        print(f"Published results in the DVC remote {printable(done.remote)}: {len(done.tags):,}.")
+    if done.lacking:
+        raise TwentyfoldError(
+            f"Neither this workspace nor the remote has all the data of {', '.join(done.lacking)}. "
+            "Run `twentyfold push` where each result was made."
+        )

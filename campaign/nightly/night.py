@@ -29,7 +29,7 @@ from twentyfold.campaign.nightly.webhook import cause_of, post, posting_failure
 from twentyfold.campaign.params import Params, load_params
 from twentyfold.campaign.plan import Plan
 from twentyfold.campaign.publishing import published
-from twentyfold.campaign.publishing.storage import push
+from twentyfold.campaign.publishing.storage import push, push_tags
 from twentyfold.campaign.workspace import Workspace
 from twentyfold.errors import BadInput, TwentyfoldError
 from twentyfold.pins import Pins
@@ -197,13 +197,14 @@ class _Night:
         """A remote that is down must not cost a night its tag, so later nights send the rest."""
         owed = [name for name in self.state.unpushed if published.find(self.root, name)]
         try:
-            push(self.root, owed)
+            push(self.root)
+            push_tags(self.root, owed)
             self.state.unpushed = []
         except TwentyfoldError as error:
             self.state.unpushed = [*owed, tag]
             night.problems.append(
                 f"{cause_of(error)} The next night in this checkout tries again; to do it now, "
-                "run `dvc push`. Later checks do not need this data, but `reproduce` does."
+                "run `twentyfold push`. Later checks do not need this data, but `reproduce` does."
             )
         try:
             if self.settings.push:

@@ -9,8 +9,8 @@ from twentyfold.campaign.params import Params, load_params
 from twentyfold.campaign.pins import take_pins
 from twentyfold.campaign.plan import Plan
 from twentyfold.campaign.publishing.inputs import uncommitted
-from twentyfold.campaign.publishing.published import PIPELINE, PREFIX, read_files
-from twentyfold.campaign.publishing.storage import dvc_repo, locked_outputs, push
+from twentyfold.campaign.publishing.published import PIPELINE, PREFIX, read_files, tags
+from twentyfold.campaign.publishing.storage import dvc_repo, locked_outputs, push, push_tags
 from twentyfold.campaign.workspace import Workspace
 from twentyfold.errors import BadInput, TwentyfoldError
 from twentyfold.git import Git
@@ -34,6 +34,23 @@ class Publication(Record):
     remote: str | None = None
     """The DVC remote that took the data."""
     notes: list[str] = []
+
+
+class Pushed(Record):
+    format: int = 1
+    remote: str
+    tags: list[str]
+    """The published results that the remote now holds whole."""
+    lacking: list[str]
+    """Those with data in neither this workspace's cache nor the remote."""
+
+
+def push_published(root: Path) -> Pushed:
+    names = [tag.name for tag in tags(root)]
+    remote, lacking = push_tags(root, names)
+    if remote is None:
+        raise BadInput("There is no DVC remote. Name one with `dvc remote add -d NAME URL`.")
+    return Pushed(remote=remote, tags=[n for n in names if n not in lacking], lacking=lacking)
 
 
 def publish(root: Path, *, incomplete: bool = False, to_remote: bool = True) -> Publication:

@@ -17,6 +17,9 @@ import yaml
 
 from twentyfold.errors import BadInput, CheckFailed, TwentyfoldError
 
+# Leaves out any other data that the user tracks with DVC.
+_PIPELINE_ONLY = ["dvc.yaml"]
+
 
 class PushFailed(TwentyfoldError):
     """The remote did not take the data. Nothing is lost: it is in the local cache."""
@@ -127,7 +130,7 @@ class Storage(ExitStack):
         except FileNotFoundError:
             raise BadInput(
                 f"{missing} or in the remote ({self._remote.path}). Check the remote's URL, "
-                "or run `dvc push --all-tags` where the result was made."
+                "or run `twentyfold push` where the result was made."
             ) from None
         except Exception as error:  # Each kind of remote has errors of its own.
             raise TwentyfoldError(f"{missing}, and the remote failed: {_causes(error)}") from None
@@ -150,22 +153,49 @@ def _default_remote(repo: Any) -> Any:
         ) from None
 
 
-def push(workspace: Path, tags: Sequence[str] = ()) -> str | None:
-    """Push the data of the working tree and of `tags`. Returns the remote's name, if any."""
+def push(workspace: Path) -> str | None:
+    """Push the working tree's data. Returns the remote's name, if there is one."""
+    with _pushing(workspace) as (repo, remote):
+        if remote:
+            repo.push(targets=_PIPELINE_ONLY)
+        return remote
+
+
+def push_tags(workspace: Path, tags: Sequence[str]) -> tuple[str | None, list[str]]:
+    """Returns the remote's name, and the tags with data in neither the cache nor the remote.
+
+    `dvc push` would send each tag's data to the remote that the tag itself names, if any.
+    """
+    with _pushing(workspace) as (repo, remote):
+        return remote, [tag for tag in tags if remote and not _push_tag(repo, tag)]
+
+
+def _push_tag(repo: Any, tag: str) -> bool:
+    with repo.switch(tag):
+        files = repo.index.used_objs(_PIPELINE_ONLY, force=True).get(None, ())
+    statuses: list[Any] = []
+    cache, remote = repo.cache.local, _default_remote(repo)
+    sent = repo.cloud.transfer(
+        cache, remote, files, cache_odb=cache, validate_status=statuses.append
+    )
+    if any(status.missing for status in statuses):
+        return False
+    if sent.failed:
+        raise OSError(f"it did not take {len(sent.failed)} files of {tag}")
+    return True
+
+
+@contextmanager
+def _pushing(workspace: Path) -> Iterator[tuple[Any, str | None]]:
     with dvc_repo(workspace) as repo:
         remote: str | None = repo.config["core"].get("remote")
-        if not remote:
-            return None
         try:
             _default_remote(repo)
-            # Naming the pipeline leaves out any other data that the user tracks with DVC.
-            for revs in [None, *([tag] for tag in tags)]:
-                repo.push(targets=["dvc.yaml"], revs=revs)
+            yield repo, remote
         except BadInput:
             raise
         except Exception as error:  # Each kind of remote has errors of its own.
             raise PushFailed(f"Could not push to DVC remote {remote}: {_causes(error)}") from None
-        return remote
 
 
 def _listing_of(folder: Path) -> str:

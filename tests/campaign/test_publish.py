@@ -5,6 +5,7 @@ import sys
 
 import pytest
 
+from tests.support.cli import twentyfold
 from tests.support.publishing import git, make_workspace, set_params, set_remote
 from twentyfold.campaign.comparing.comparison import compare
 from twentyfold.campaign.params import load_params
@@ -121,6 +122,39 @@ def test_a_failed_push_leaves_no_tag_and_can_be_tried_again(root):
     again = publish(root)
     assert (again.already_published, again.commit, again.remote) == (True, local.commit, "store")
     assert compare(clone_of(root), "one", "one").pairs
+
+
+@pytest.mark.parametrize(
+    "then", ["", "[core]\nremote = old\n['remote \"old\"']\nurl = ../../old\n"]
+)
+def test_earlier_results_reach_a_remote_that_their_tags_do_not_name(root, then):
+    (root / ".dvc/config.local").unlink()
+    (root / ".dvc/config").write_text(then)
+    publish(root, to_remote=False)
+    set_params(root, campaign="two", repeats=2)
+    run_campaign(root, load_params(root))
+    publish(root, to_remote=False)
+    (root / ".dvc/config").write_text("")
+    assert "no DVC remote" in twentyfold(root, "push", status=2).stderr
+    (root / ".dvc/config").write_text(
+        "[core]\nremote = new\n['remote \"new\"']\nurl = ../../store\n"
+    )
+    git(root, "commit", "-m", "Move", ".dvc/config")
+    clone = clone_of(root)
+    assert "result/one, result/two" in twentyfold(clone, "push", status=3).stderr
+    pushed = json.loads(twentyfold(root, "push", "--json").stdout)
+    assert (pushed["tags"], pushed["lacking"]) == (["result/one", "result/two"], [])
+    assert twentyfold(clone, "push").stdout.endswith("store: 2.\n")
+    with checked_out(clone, "one") as copy:
+        assert (copy / "results/m/verdicts.jsonl").read_text().count("\n") == 6
+        assert (copy / "results/report/index.html").is_file()
+    assert not (root.parent / "old").exists()
+
+
+def test_a_remote_that_refuses_the_data_of_a_tag_is_an_error(root):
+    publish(root, to_remote=False)
+    (root.parent / "store").write_text("a file where the folder should be")
+    assert "Could not push to DVC remote store" in twentyfold(root, "push", status=3).stderr
 
 
 def test_a_tag_is_never_moved(root):

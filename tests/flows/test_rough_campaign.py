@@ -213,7 +213,8 @@ def test_it_is_published_and_reproduces_in_a_fresh_clone(rough, tmp_path):
     set_remote(rough.root, store)
     git(rough.root, "add", "suite")
     git(rough.root, "commit", "-m", "The suite")
-    tag = rough.json("publish")["tag"]
+    tag = rough.json("publish", "--no-push")["tag"]
+    assert rough.json("push")["tags"] == [tag]
     git(tmp_path, "clone", "--quiet", rough.root, "clone")
     set_remote(tmp_path / "clone", store)
     said = twentyfold(tmp_path / "clone", "reproduce", tag).stdout
