@@ -20,7 +20,7 @@ _PACKED = re.compile(rb'twentyfoldData\("([^"]*)"\);\n')
 
 def first_changed_page(result: Checkout, again: Results) -> Divergence | None:
     """People read the report and not the JSON. Only the same code draws the same pages."""
-    from twentyfold.report.site import write_report  # Its charting library is slow to import.
+    from twentyfold.report.site import write_report
 
     write_report(again)
     with checked_out(result.workspace, result.ref, ("report",)) as folder:

@@ -15,7 +15,7 @@ def price(results: Results, model: str) -> None:
 
 
 def report(results: Results) -> None:
-    from twentyfold.report.site import write_report  # Its charting library is slow to import.
+    from twentyfold.report.site import write_report
 
     write_metrics(results)
     write_report(results)

@@ -46,7 +46,7 @@ def test_a_scatter_puts_dearer_to_the_right_and_better_above(tmp_path):
     points = [Point("cheap", 0.01, 0.2), Point("dear", 1, 0.9), Point("unpriced", None, 0.5)]
     page = page_of(tmp_path, Scatter("Chart", COST, RATE, points, ["cheap"]))
     dots = re.findall(
-        r'class="dot (\w+)" data-series="(\w+)".*?<use [^>]*x="(\S+)" y="(\S+)"', page
+        r'class="dot (\w+)" data-series="(\w+)".*?<circle cx="(\S+)" cy="(\S+)"', page
     )
     dear, cheap = dots  # The frontier is drawn last, on top.
     assert (cheap[:2], dear[:2]) == (("s0", "cheap"), ("hollow", "dear"))
