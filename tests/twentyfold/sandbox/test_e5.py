@@ -1,3 +1,6 @@
+import os
+import sys
+
 import numpy as np
 import pytest
 
@@ -5,6 +8,7 @@ from tests.support.services import unavailable
 from twentyfold.sandbox.search import models
 from twentyfold.sandbox.search.bert import Bert
 from twentyfold.sandbox.search.models import E5Small
+from twentyfold.sandbox.search.onnx_graph import Graph
 
 LONG = " ".join(f"Rule {number}: a late parcel is refunded." for number in range(90))
 
@@ -47,3 +51,19 @@ def test_a_folder_without_the_model_is_named(tmp_path, monkeypatch):
     monkeypatch.setenv("TWENTYFOLD_E5_MODEL", str(tmp_path))
     with pytest.raises(LookupError, match=r"has no model\.safetensors"):
         E5Small()
+
+
+def test_a_graph_needs_its_weights_no_longer_once_it_has_a_session():
+    graph, matrix, bias = Graph(), np.eye(300, dtype=np.float32), np.ones(300, np.float32)
+    session = graph.session(graph.add("Add", graph.add("MatMul", Graph.INPUT, matrix), bias))
+    matrix[:], bias[:] = 0, 0
+    (result,) = session.run(None, {Graph.INPUT: np.full((2, 300), 2, np.float32)})
+    assert (result == 3).all()
+
+
+def test_the_runtime_reports_to_nobody(monkeypatch):
+    monkeypatch.setenv("ORT_DISABLE_TELEMETRY", "0")
+    monkeypatch.setitem(sys.modules, "onnxruntime", None)
+    with pytest.raises(ImportError):
+        Graph().session(Graph.INPUT)
+    assert os.environ["ORT_DISABLE_TELEMETRY"] == "1"

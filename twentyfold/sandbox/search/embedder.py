@@ -7,8 +7,8 @@ from functools import lru_cache
 import numpy as np
 
 from twentyfold.files import cache_folder, replacing
-from twentyfold.sandbox.search.bert import Array
 from twentyfold.sandbox.search.models import E5Small, EmbeddingModel, MiniLM
+from twentyfold.sandbox.search.onnx_graph import Array
 from twentyfold.suite import SearchModel
 
 

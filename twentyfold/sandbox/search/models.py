@@ -7,7 +7,8 @@ from typing import Protocol
 
 import numpy as np
 
-from twentyfold.sandbox.search.bert import Array, Bert
+from twentyfold.sandbox.search.bert import Bert
+from twentyfold.sandbox.search.onnx_graph import Array, session
 
 
 class EmbeddingModel(Protocol):
@@ -31,12 +32,10 @@ class E5Small:
 
     def __init__(self) -> None:
         from safetensors.numpy import load_file
-        from threadpoolctl import ThreadpoolController
         from tokenizers import Tokenizer
 
         weights, vocabulary = _files(self.NAME, self._FOLDER, "model.safetensors", "tokenizer.json")
         self._model = Bert(load_file(weights), self._HEADS)
-        self._threads = ThreadpoolController()
         self._tokenizer = Tokenizer.from_file(str(vocabulary))
         self._tokenizer.no_padding()
         self._tokenizer.no_truncation()
@@ -58,8 +57,7 @@ class E5Small:
     def _embed(self, text: str) -> Array:
         # Typesense cuts after it adds the special tokens, so a long text loses its closing one.
         ids = self._tokenizer.encode(text).ids[: self._TOKENS]
-        with self._threads.limit(limits=1):  # There is already a worker on every core.
-            return _unit(self._model.encode(ids).mean(axis=0))
+        return _unit(self._model.encode(ids).mean(axis=0))
 
 
 class MiniLM:
@@ -70,13 +68,10 @@ class MiniLM:
     _WINDOW, _OVERLAP = 256, 32
 
     def __init__(self) -> None:
-        import onnxruntime
         from tokenizers import Tokenizer
 
         weights, vocabulary = _files(self.NAME, self._FOLDER, "onnx/model.onnx", "tokenizer.json")
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = 1  # There is already a worker on every core.
-        self._model = onnxruntime.InferenceSession(str(weights), options)
+        self._model = session(weights)
         self._tokenizer = Tokenizer.from_file(str(vocabulary))
         self._tokenizer.no_padding()
         self._tokenizer.enable_truncation(self._WINDOW, stride=self._OVERLAP)
