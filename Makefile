@@ -26,7 +26,7 @@ bench: .venv/dev
 
 # Needs uv. The lock files name no index, and plain pip installs them.
 LOCK := uv pip compile --quiet --universal --generate-hashes --python-version 3.11 \
-	--no-header --no-annotate pyproject.toml
+	--no-header --no-annotate --group install pyproject.toml
 lock:
 	$(LOCK) --all-extras -o requirements-dev.txt
 	$(LOCK) --extra search -c requirements-dev.txt -o requirements.txt
@@ -38,6 +38,5 @@ $(BIN)/python:
 .venv/base: requirements.txt
 .venv/dev: requirements-dev.txt
 .venv/base .venv/dev: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --no-deps -r $(filter %.txt,$^)
-	$(BIN)/python -m pip install --quiet --no-deps --editable .
+	$(BIN)/python install_locked.py $(filter %.txt,$^)
 	@touch $@

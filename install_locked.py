@@ -1,0 +1,82 @@
+"""Install a lock file and this checkout into the running environment, on all cores.
+
+    .venv/bin/python install_locked.py requirements.txt
+
+Pip does all the installing, so its configuration holds and it checks the hashes. This file needs
+only the standard library.
+"""
+
+import compileall
+import os
+import re
+import subprocess
+import sys
+import sysconfig
+import tempfile
+import warnings
+from collections.abc import Collection, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from importlib.metadata import distributions
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent
+PIP = [sys.executable, "-m", "pip", "install", "--quiet", "--no-deps", "--no-compile"]
+AT_ONCE = 4
+# Other packages' own tests are never imported, and a suite's code is always read from its source.
+NOT_COMPILED = re.compile(r"site-packages/.*/tests/|/tasks/(builtin|native/scaffold)/")
+
+
+def _name(text: str) -> str:
+    return re.sub(r"[-_.]+", "-", text.partition("==")[0]).lower()
+
+
+def split(lock: str, installed: Collection[str]) -> tuple[list[str], list[str]]:
+    """The lock's entries for packages that are there in some version, and those for new ones."""
+    entries, names = re.split(r"\n(?=\S)", lock.strip()), set(map(_name, installed))
+    present = [entry for entry in entries if _name(entry) in names]
+    return present, [entry for entry in entries if _name(entry) not in names]
+
+
+def _pip(arguments: Sequence[str]) -> None:
+    if status := subprocess.run([*PIP, *arguments]).returncode:
+        sys.exit(status)
+
+
+def _pip_silently(arguments: Sequence[str]) -> bool:
+    return not subprocess.run([*PIP, "--no-input", *arguments], capture_output=True).returncode
+
+
+def install(lock: str, folder: Path) -> None:
+    def listed(entries: Sequence[str], name: object) -> list[str]:
+        (folder / f"{name}.txt").write_text("\n".join(entries))
+        return ["--requirement", str(folder / f"{name}.txt")]
+
+    present, new = split(lock, [package.name or "" for package in distributions()])
+    # Alone, since an upgrade removes folders. It brings the locked pip, which reads an index
+    # three times as fast as the one that comes with Python 3.11.
+    _pip(listed(present, "present"))
+    jobs = [listed(new[n::AT_ONCE], n) for n in range(min(AT_ONCE, len(new)))]
+    jobs.append(["--editable", str(ROOT)])
+    with ThreadPoolExecutor(len(jobs)) as pool:
+        worked = list(pool.map(_pip_silently, jobs))
+    for job, has_worked in zip(jobs, worked, strict=True):
+        if not has_worked:  # Now pip can ask for a password, or say what is wrong.
+            _pip(job)
+
+
+def write_bytecode() -> None:
+    """Where Python may not write it later, each start of a command would compile it again."""
+    package = ROOT / "twentyfold"
+    floors = [path.resolve() for path in package.iterdir() if path.is_symlink()]
+    for folder in (sysconfig.get_path("purelib"), package, *floors):
+        # As pip does, pass over a file that is written for another version of Python.
+        compileall.compile_dir(folder, rx=NOT_COMPILED, quiet=2, workers=0)
+
+
+if __name__ == "__main__":
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # Pip starts a dozen times.
+    with tempfile.TemporaryDirectory() as scratch:
+        install(Path(sys.argv[1]).read_text(), Path(scratch))
+    warnings.simplefilter("ignore")  # About other packages' source.
+    if os.environ.get("PIP_COMPILE") != "false":
+        write_bytecode()
