@@ -15,7 +15,7 @@ import sysconfig
 import tempfile
 import warnings
 from collections.abc import Collection, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from importlib.metadata import distributions
 from pathlib import Path
 
@@ -64,19 +64,24 @@ def install(lock: str, folder: Path) -> None:
             _pip(job)
 
 
+def _compile(file: Path) -> None:
+    """As pip does, pass over a file that is written for another version of Python."""
+    with warnings.catch_warnings(action="ignore"):
+        compileall.compile_file(file, rx=NOT_COMPILED, quiet=2)
+
+
 def write_bytecode() -> None:
     """Where Python may not write it later, each start of a command would compile it again."""
     package = ROOT / "twentyfold"
     floors = [path.resolve() for path in package.iterdir() if path.is_symlink()]
-    for folder in (sysconfig.get_path("purelib"), package, *floors):
-        # As pip does, pass over a file that is written for another version of Python.
-        compileall.compile_dir(folder, rx=NOT_COMPILED, quiet=2, workers=0)
+    folders = [Path(sysconfig.get_path("purelib")), package, *floors]
+    with ProcessPoolExecutor() as pool:  # Compileall's own pool takes one file at a time.
+        list(pool.map(_compile, (f for d in folders for f in d.rglob("*.py")), chunksize=50))
 
 
 if __name__ == "__main__":
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # Pip starts a dozen times.
     with tempfile.TemporaryDirectory() as scratch:
         install(Path(sys.argv[1]).read_text(), Path(scratch))
-    warnings.simplefilter("ignore")  # About other packages' source.
     if os.environ.get("PIP_COMPILE") != "false":
         write_bytecode()
