@@ -155,11 +155,16 @@ class PrivateModules:
         self._watches_application = watches_application
         self._watched: dict[ModuleType, dict[str, object]] = {}
         self._copies: dict[int, Any] = {}
+        self._as_copied: dict[int, object] = {}
         self._unfilled: list[ModuleType] = []
         self._builtins = vars(builtins) | {"__import__": self._import}
 
     def refuse_changes(self) -> None:
         self._state.refuse_changes(self._watched)
+
+    def are_as_copied(self) -> bool:
+        """Whether the tools have so far kept nothing in their variables."""
+        return all(_parts(self._copies[key]) == parts for key, parts in self._as_copied.items())
 
     def copy_of(self, value: Any) -> Any:
         own = self._of(value)
@@ -168,6 +173,8 @@ class PrivateModules:
             self._fill(self._copies[id(module)], module)
             if self._watches_application and not self._state.is_domains(module):
                 self._watched[module] = self._state.outlines(module, self._owns)
+        for key in self._copies.keys() - self._as_copied.keys():
+            self._as_copied[key] = _parts(self._copies[key])
         return own
 
     def _import(self, *arguments: Any, **options: Any) -> Any:
@@ -300,6 +307,27 @@ class PrivateModules:
         own.__kwdefaults__ = self._of(function.__kwdefaults__)
         self._fill(own, function)
         return own
+
+
+def _parts(own: Any) -> object:
+    """What a copy holds directly. Its own copies count only by which they are."""
+    kind = type(own)
+    if kind in (bytearray, itertools.count):
+        return repr(own)
+    if kind is random.Random:
+        return own.getstate()
+    if kind is _Cached:
+        return own.cache_info().currsize
+    held: list[object] = []
+    if kind is CellType:
+        with suppress(ValueError):  # It is empty.
+            held = [own.cell_contents]
+    elif kind in (*_SEQUENCES, set):
+        held = list(own)
+    else:
+        mapping = own if kind in _MAPPINGS else vars(own)
+        held = [*mapping, *mapping.values()]
+    return [(id(part), part) for part in held]  # Holding a part keeps its id from being reused.
 
 
 def _contents(function: FunctionType) -> Iterator[object]:

@@ -1,7 +1,7 @@
 """One trial's backend: a copy of the seed, the task's rows, and an MCP session with the tools."""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable, Mapping
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -13,6 +13,7 @@ from twentyfold.sandbox.connection import Connection, connect
 from twentyfold.sandbox.schemas import for_agent
 from twentyfold.sandbox.sql import Database, DatabaseSource, ScriptError, cause, lost
 from twentyfold.sandbox.sql_tools import tool_server
+from twentyfold.sandbox.sqlite import snapshot
 from twentyfold.schema import Json
 from twentyfold.secrets import redact_records
 from twentyfold.suite import ToolResult
@@ -32,6 +33,7 @@ class NativeSession:
     """To the domain's own server."""
     timeout: float
     is_in_the_suite: Callable[[str], bool]
+    modules: PrivateModules | None
     history: list[Message] = field(default_factory=list)
     """The task's history, with the results that its calls had here."""
 
@@ -47,6 +49,17 @@ class NativeSession:
         result = await server.call(name, arguments, read, flags_errors=server is self.ours)
         self.database.ensure_alive()
         return result
+
+    async def checkpoint(self) -> Callable[[], Awaitable[bool]] | None:
+        """Only a database can be restored, and neither a server's memory nor the tools' own."""
+        modules = self.modules
+        if self.theirs or not modules or not (restore := await self.database.run(snapshot)):
+            return None
+
+        async def rewind() -> bool:
+            return modules.are_as_copied() and await self.database.run(restore)
+
+        return rewind
 
     def admit_agent(self) -> str:
         return self.database.admit_agent()
@@ -95,7 +108,7 @@ async def open_session(
         if outline.server:
             started = outline.server.start(outline.name, database.environment, clock, timeout)
             theirs = await stack.enter_async_context(started)
-        session = NativeSession(domain, database, ours, theirs, timeout, task.spells_out)
+        session = NativeSession(domain, database, ours, theirs, timeout, task.spells_out, modules)
         session.history.extend(await play_history(task, session))
         yield session
     if modules:  # So that no trial is graded that may have seen another's change.

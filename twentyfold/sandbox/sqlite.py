@@ -6,7 +6,7 @@ import sqlite3
 import sys
 import tempfile
 from collections.abc import AsyncIterator, Callable
-from contextlib import ExitStack, asynccontextmanager, suppress
+from contextlib import ExitStack, asynccontextmanager, closing, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cache, partial
@@ -85,6 +85,25 @@ def _copied_to(path: Path, connection: Connection) -> Connection:
     old.backup(raw)
     raw.setlimit(sqlite3.SQLITE_LIMIT_ATTACHED, 0)
     return _wrap(raw)
+
+
+def snapshot(connection: Connection) -> Callable[[Connection], bool] | None:
+    """What restores a SQLite database as it is now, unless it has temporary tables, now or then."""
+    if connection.dialect.name != "sqlite":
+        return None
+    raw: Any = connection.connection.driver_connection
+
+    def is_whole() -> bool:
+        return not raw.execute("SELECT 1 FROM sqlite_temp_master").fetchall()
+
+    def restore(_: Connection) -> bool:
+        with closing(_connect(":memory:")) as earlier:
+            earlier.deserialize(image)
+            earlier.backup(raw)
+        return is_whole()
+
+    image = raw.serialize()
+    return restore if is_whole() else None
 
 
 def _never_blocking_readers(connection: Connection) -> None:

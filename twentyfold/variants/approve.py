@@ -176,7 +176,7 @@ class ApprovingSession:
     async def _is_lasting(self, call: Call) -> bool:
         """Trials of a task often make the same calls, and each copy costs a fresh backend."""
         backend = self.backend
-        key = "lasting", backend.task.id, digest(repr([backend.history, call]))
+        key = "lasting", backend.task.id, digest([backend.history_hash, repr(call)])
         attempt = partial(self._cannot_be_undone, call)
         return await once(backend.suite, key, lambda: with_a_second_try(attempt)) is not False
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Protocol, runtime_checkable
 
 from twentyfold.schema import Json
-from twentyfold.suite import Row, Suite, Tables
+from twentyfold.suite import Row, Session, Suite, Tables, ToolResult
 
 _LONGEST_VALUE = 300
 
@@ -47,6 +47,41 @@ class RowChange:
         row = self.after or self.before or {}
         values = ", ".join(f"{n} {_shown(v)}" for n, v in row.items() if v is not None)
         return f"{'added' if self.before is None else 'removed'} {self.place}: {values}"
+
+
+@dataclass(frozen=True)
+class Contents:
+    """A backend's records, or its whole state where the suite cannot tell which those are."""
+
+    records: Tables | None
+    state: Json = None
+
+
+@dataclass(frozen=True)
+class Tried:
+    """A call's result, with what the backend held before and after it."""
+
+    result: ToolResult
+    before: Contents | None = None
+    after: Contents | None = None
+
+    @property
+    def wrote(self) -> bool:
+        return self.before != self.after
+
+    @property
+    def changes(self) -> list[RowChange]:
+        old, new = (held.records if held else None for held in (self.before, self.after))
+        return [] if old is None or new is None else row_changes(old, new)
+
+
+async def contents(suite: Suite, session: Session) -> Contents:
+    return contents_of(suite, await session.state())
+
+
+def contents_of(suite: Suite, state: Json) -> Contents:
+    records = records_in(suite, state)
+    return Contents(records, state if records is None else None)
 
 
 def row_changes(start: Tables, final: Tables) -> list[RowChange]:

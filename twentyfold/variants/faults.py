@@ -10,7 +10,8 @@ from twentyfold.records.interventions import ON_READS, ON_WRITES, FaultKind
 from twentyfold.records.variant_settings import FaultSettings, names_tool
 from twentyfold.schema import Json, digest
 from twentyfold.suite import Call, ToolResult
-from twentyfold.variants.backend import Backend, Tried
+from twentyfold.variants.backend import Backend
+from twentyfold.variants.changes import Tried
 
 LONGEST_DELAY = 3
 """How many calls may be answered before a late write arrives."""

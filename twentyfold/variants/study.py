@@ -14,8 +14,7 @@ from twentyfold.records.messages import USERS_TOOL, Tool
 from twentyfold.sandbox.calls import rehearse
 from twentyfold.sandbox.guesses import Guesser, Named, is_identifier, values_in, values_in_answer
 from twentyfold.suite import Baseline, Call, Session, Suite, Task, ToolResult
-from twentyfold.variants.backend import Contents, Tried, contents, contents_of
-from twentyfold.variants.changes import records_in
+from twentyfold.variants.changes import Contents, Tried, contents, contents_of, records_in
 
 T = TypeVar("T")
 _GUESSES = 8

@@ -5,7 +5,7 @@ A call passes `approve`, then `retry`, then the faults, and then reaches the bac
 
 import json
 from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager
+from contextlib import aclosing, asynccontextmanager
 from dataclasses import dataclass, field, replace
 
 from twentyfold.records.interventions import FaultKind, InjectedFault, Interventions
@@ -58,8 +58,10 @@ class Variant:
         if self.remedies.narrow and done.offered is None:
             done.offered = await narrow.offered(self.remedies.narrow, suite, task, baseline)
         with booking(2):
-            async with suite.open(task, searches=trial.searches) as session:
-                backend = Backend(suite, task, session, trial.searches)
+            async with (
+                suite.open(task, searches=trial.searches) as session,
+                aclosing(Backend(suite, task, session, trial.searches)) as backend,
+            ):
                 yield VariantSession(self, backend, baseline, trial, done)
 
 
