@@ -28,7 +28,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NoReturn
 
-from . import footprint, stdio, surroundings
+from . import footprint, preload, stdio, surroundings
 
 FRAME = 256
 
@@ -42,6 +42,7 @@ def main(arguments: "list[str]") -> None:
     footprint.watching = True
     serve = _load(arguments[1:])
     stdio.install()
+    preload.libraries()
     _serve(serve, descriptors[0])
     _take_orders(control, serve)
 
