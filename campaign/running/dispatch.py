@@ -14,6 +14,8 @@ _REQUESTS_IN_TALK = 4
 """What a trial is taken to need beside its reference calls."""
 _TRIALS_FOR_A_WRITE = 100
 """Writing a domain's prompt to the cache again adds under 1% to the input of so many trials."""
+_LAST_TURNS = 2
+"""How many of each slot's last trials are ordered by length."""
 
 
 def owed(done: Mapping[int, bool | None], repeats: int, stop_on_failure: bool) -> list[int]:
@@ -47,6 +49,33 @@ def interleaved(tasks: Sequence[Task], in_a_row: int = 1) -> list[Task]:
         ranks[task.id] = (turn + 0.5) / turns, list(sizes).index(task.domain)
         seen[task.domain] += 1
     return sorted(tasks, key=lambda task: ranks[task.id])
+
+
+def longest_before_the_end(
+    order: Sequence[Task], owed: Owed, concurrency: Mapping[str, int]
+) -> list[Task]:
+    """The same order, but for the last tasks: a long one that starts last would end alone."""
+    start = len(order)
+    for model, tasks in owed.items():
+        first, trials = len(order), 0
+        while first and trials < _LAST_TURNS * concurrency[model]:
+            first -= 1
+            trials += len(tasks.get(order[first].id, ()))
+        start = min(start, first)
+    return [*order[:start], *sorted(order[start:], key=lambda task: -len(task.reference))]
+
+
+def first_trials_ahead(tasks: Sequence[str], slots: int) -> list[int]:
+    """The order in which to start trials, given the task of each, so that no slot stands idle.
+
+    Repeats wait until their task's first trial has a reply. By the time that a quarter of the
+    slots have come free, it usually has.
+    """
+    places = [
+        place if place and task == tasks[place - 1] else place - slots // 4
+        for place, task in enumerate(tasks)
+    ]
+    return sorted(range(len(tasks)), key=places.__getitem__)
 
 
 def deal(

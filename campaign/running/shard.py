@@ -2,6 +2,7 @@
 
 import asyncio
 from bisect import bisect_left
+from collections import Counter
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager, suppress
 from contextvars import ContextVar
@@ -9,7 +10,7 @@ from dataclasses import dataclass, field
 from itertools import count
 from typing import NamedTuple
 
-from twentyfold.campaign.running.dispatch import fair_shares
+from twentyfold.campaign.running.dispatch import fair_shares, first_trials_ahead
 from twentyfold.campaign.running.task_run import RunningModel, TaskRun, WorkerResources
 from twentyfold.errors import TwentyfoldError
 from twentyfold.llm.caching.hints import routing_group
@@ -49,6 +50,10 @@ class ModelQueue:
     failed: list[str] = field(default_factory=list)
     taken: set[int] = field(default_factory=set)
     """The numbers of the slots in use. A trial takes the lowest free one, whose cache is warm."""
+    opened: dict[str, "_Opened"] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        self.unstarted = Counter(batch.task.id for batch in self.batches)
 
     @property
     def waiting(self) -> int:
@@ -95,17 +100,16 @@ class Shard:
             self._commitment,
             self._changed.set,
         )
-        runs: dict[str, _Opened] = {}
+        if self.shared.guard.budget is None:  # A budget is promised in the order that all share.
+            for queue in self.queues:
+                order = first_trials_ahead([batch.task.id for batch in queue.batches], queue.slots)
+                queue.batches = [queue.batches[place] for place in order]
         try:
             async with asyncio.TaskGroup() as group:
                 while any(q.live or q.judging or (q.slots and q.waiting) for q in self.queues):
                     self._changed.clear()
                     for queue, batch in self._startable():
-                        opened = runs.get(queue.model.name)
-                        if opened is None or opened.run.task is not batch.task:
-                            run = TaskRun(self.shared, queue.model, batch.task, batch.key)
-                            opened = runs[queue.model.name] = _Opened(run)
-                        group.create_task(self._play(queue, batch, opened))
+                        group.create_task(self._play(queue, batch, self._open(queue, batch)))
                     self._tell_of_stops()
                     with suppress(TimeoutError):
                         async with asyncio.timeout(0.5):
@@ -113,6 +117,16 @@ class Shard:
         except* TwentyfoldError as errors:
             raise errors.exceptions[0] from None
         self._tell_of_stops()
+
+    def _open(self, queue: ModelQueue, batch: Batch) -> "_Opened":
+        """The queue keeps a task only until its last trial starts."""
+        task = batch.task.id
+        opened = queue.opened.pop(task, None)
+        opened = opened or _Opened(TaskRun(self.shared, queue.model, batch.task, batch.key))
+        queue.unstarted[task] -= 1
+        if queue.unstarted[task]:
+            queue.opened[task] = opened
+        return opened
 
     def stop(self, reason: str) -> None:
         for queue in self.queues:

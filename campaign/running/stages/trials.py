@@ -5,7 +5,13 @@ from collections.abc import Collection, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 
 from twentyfold.campaign.running.context import RunContext
-from twentyfold.campaign.running.dispatch import Owed, deal, interleaved, tasks_in_a_row
+from twentyfold.campaign.running.dispatch import (
+    Owed,
+    deal,
+    interleaved,
+    longest_before_the_end,
+    tasks_in_a_row,
+)
 from twentyfold.campaign.running.journal_sync import note_known, stored_trials
 from twentyfold.campaign.running.scheduling.jobs import Job, ShardResult, run_job
 from twentyfold.campaign.running.scheduling.progress import TrialProgress, showing
@@ -46,7 +52,10 @@ def jobs_for(
     }
     tasks = [task for task in plan.suite.tasks if any(task.id in of for of in owed.values())]
     in_a_row = tasks_in_a_row(tasks, caching, limits)
-    order = sorted(interleaved(tasks, in_a_row), key=lambda task: task.id in last)
+    order = interleaved(tasks, in_a_row)
+    if params.budget_usd is None:  # Or a run that the budget cuts short would lean to long tasks.
+        order = longest_before_the_end(order, owed, limits)
+    order.sort(key=lambda task: task.id in last)
     run = uuid.uuid4().hex
     shards = [s for s in deal(order, owed, limits, max(1, count)) if s[1].keys() - set(later)]
     return [

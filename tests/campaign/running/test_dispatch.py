@@ -4,7 +4,13 @@ from collections import Counter
 from hypothesis import given
 from hypothesis import strategies as st
 
-from twentyfold.campaign.running.dispatch import deal, fair_shares, interleaved
+from twentyfold.campaign.running.dispatch import (
+    deal,
+    fair_shares,
+    first_trials_ahead,
+    interleaved,
+    longest_before_the_end,
+)
 from twentyfold.store.budget_rules import (
     SURPRISE,
     Commitment,
@@ -128,3 +134,19 @@ def test_an_agent_that_pays_for_itself_starts_alone_until_its_cost_is_known():
     assert not may_start_unchecked(1000, 1, Costs())
     assert may_start_unchecked(1000, 3, Costs(1, 10, 10))
     assert not may_start_unchecked(1000, 4, Costs(1, 10, 10))
+
+
+def test_only_the_last_tasks_go_longest_first():
+    lengths = [1, 9, 2, 3, 8, 5]
+    tasks = [Task(str(n), "", "", reference=(Call("tool", {}),) * n) for n in lengths]
+    owed = {"model": {task.id: [0, 1] for task in tasks}}
+    order = longest_before_the_end(tasks, owed, {"model": 3})
+    assert [len(task.reference) for task in order] == [1, 9, 2, 8, 5, 3]
+
+
+def test_a_tasks_first_trial_starts_before_the_last_repeats_of_the_task_before():
+    tasks = list("aaaabbbbcccc")
+    order = first_trials_ahead(tasks, slots=12)
+    assert "".join(tasks[place] for place in order) == "aabaabcbbccc"
+    assert first_trials_ahead(tasks, slots=3) == list(range(12))
+    assert first_trials_ahead(list("abcdef"), slots=12) == list(range(6))
