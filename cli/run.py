@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from twentyfold.campaign.running.require.outcome import RunOutcome
     from twentyfold.campaign.setup.params import Params
     from twentyfold.campaign.setup.part import Part
+    from twentyfold.flows.server import Server
 
 _OF_THE_CAMPAIGN = "\nThe report is results/report/index.html; `twentyfold view` opens it."
 _OF_A_PART = (
@@ -58,9 +59,11 @@ def run(
     --task, --model and --repeats run a part. Its trials count towards the campaign, and results/
     is left alone.
     """
-    from twentyfold.campaign.setup.part import Part
+    part = None
+    if task or model or repeats:
+        from twentyfold.campaign.setup.part import Part
 
-    part = Part(task or (), model or (), repeats) if task or model or repeats else None
+        part = Part(task or (), model or (), repeats)
     if part and fresh:
         raise BadInput(
             "no later run could use a part's trials with --fresh. "
@@ -112,18 +115,28 @@ def run(
 
 def run_here(*, fresh: bool) -> "RunOutcome":
     """Run the campaign of the current folder. A signal to stop raises KeyboardInterrupt."""
+    from twentyfold.flows.launch import head_start
+
+    _interrupt_on_signals()
+    with head_start(Path.cwd(), fresh=fresh) as server:
+        return _run_campaign(server, fresh)
+
+
+def _run_campaign(server: "Server | None", fresh: bool) -> "RunOutcome":
     from twentyfold.campaign.running.context import open_context
-    from twentyfold.campaign.running.require.baseline import baselines_of
-    from twentyfold.campaign.running.require.outcome import RunOutcome, finished_trials
+    from twentyfold.campaign.running.stages.trials import finished_trials
     from twentyfold.campaign.setup.draws import set_aside
     from twentyfold.campaign.setup.workspace import Workspace
     from twentyfold.flows.launch import run_campaign
 
     workspace, params = Workspace(Path.cwd()), _params(fresh)
-    _interrupt_on_signals()
     reused: dict[str, int] = {}
     with reserved_stdout(), workspace.locked():
-        baselines = baselines_of(workspace.root, params)
+        baselines = None
+        if params.require:  # Statistics are slow to import, and trials can begin without them.
+            from twentyfold.campaign.running.require.baseline import baselines_of
+
+            baselines = baselines_of(workspace.root, params)
         if fresh and (copy := set_aside(workspace.root)):
             note(f"The earlier results are kept in {copy.relative_to(workspace.root)}.")
         metrics = run_campaign(
@@ -131,11 +144,14 @@ def run_here(*, fresh: bool) -> "RunOutcome":
             params,
             lambda run: reused.update(finished_trials(run.plan, run.journal)),
             anew=True,
+            server=server,
         )
         held = {}
         if baselines:
             with open_context(workspace.root, params) as context:
                 held = baselines.hold(context, plays=metrics.complete)
+    from twentyfold.campaign.running.require.outcome import RunOutcome
+
     return RunOutcome(workspace.results, metrics, params.require, reused, held)
 
 

@@ -16,8 +16,6 @@ from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
 
-import httpx
-
 from twentyfold.campaign.setup.workspace import Workspace
 from twentyfold.errors import BadInput, Stopped
 from twentyfold.files import cache_folder, replacing
@@ -31,6 +29,11 @@ _CLIENT = {
     "PREFECT_CLIENT_MAX_RETRIES": "2",  # A server that has gone must not hold up the result.
 }
 _LOGS_ONLY_TO_THE_SERVER = {"PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL": "CRITICAL"}
+_FOR_SCHEDULES = (
+    *("SCHEDULER", "LATE_RUNS", "TRIGGERS", "FOREMAN", "REPOSSESSOR", "PAUSE_EXPIRATIONS"),
+    *("CANCELLATION_CLEANUP", "CLEANUP_RECONCILER"),
+)
+"""Services that one run has no use for. As they start, they would compete for its database."""
 _START_SECONDS = 300
 _RECORDING_SECONDS = 5
 
@@ -45,8 +48,16 @@ class Server(ExitStack):
         self.url = os.environ.get("PREFECT_API_URL", "")
         self.is_ours = not self.url
         self._began = datetime.now(UTC)
+        self._is_started = False
 
     def __enter__(self) -> "Server":
+        self.start()
+        return self
+
+    def start(self) -> None:
+        if self._is_started:
+            return
+        self._is_started = True
         logs = {} if "PREFECT_LOGGING_LEVEL" in os.environ else _LOGS_ONLY_TO_THE_SERVER
         for name, value in (QUIET | _CLIENT | logs).items():
             os.environ.setdefault(name, value)
@@ -56,10 +67,9 @@ class Server(ExitStack):
                     f"The Prefect profile {profile!r} is not used. To report to its server, "
                     "set PREFECT_API_URL, and for Prefect Cloud PREFECT_API_KEY."
                 )
-            self._start()
-        return self
+            self._start_our_own()
 
-    def _start(self) -> None:
+    def _start_our_own(self) -> None:
         self._home.mkdir(exist_ok=True)
         if not any(self._home.glob("ready-*")):  # Killed while its tables were being made.
             for leftover in self._home.glob("prefect.db*"):
@@ -93,10 +103,9 @@ class Server(ExitStack):
             "UI_ENABLED": str(self._scheduler),
             "UI_STATIC_DIRECTORY": str(self._home / "ui"),
             "SERVICES_TASK_RUN_RECORDER_FLUSH_INTERVAL": "1",
-            "SERVICES_SCHEDULER_ENABLED": str(self._scheduler),
-            "SERVICES_LATE_RUNS_ENABLED": str(self._scheduler),
-            "SERVICES_TRIGGERS_ENABLED": str(self._scheduler),
+            "SERVICES_DB_VACUUM_ENABLED": "events" if self._scheduler else ",",  # An empty list.
         }
+        settings |= {f"SERVICES_{name}_ENABLED": str(self._scheduler) for name in _FOR_SCHEDULES}
         return {f"PREFECT_SERVER_{name}": value for name, value in settings.items()}
 
     @property
@@ -124,6 +133,7 @@ class Server(ExitStack):
 
     def connect(self) -> None:
         """Wait until it answers, and point this process's Prefect client at it."""
+        import httpx
         from prefect import get_client
         from prefect.settings import PREFECT_API_URL, temporary_settings
 
@@ -156,6 +166,7 @@ class Server(ExitStack):
         """A server learns of steps a moment later, and ours is about to be stopped."""
         if not self.is_ours:
             return
+        import httpx
         from prefect import get_client
         from prefect.client.schemas.sorting import TaskRunSort
 
@@ -166,7 +177,7 @@ class Server(ExitStack):
                 ours = [step for step in steps if step.end_time and step.end_time > self._began]
                 if ours and ours[0].name == last_step:
                     return
-                time.sleep(0.1)
+                time.sleep(0.03)
 
 
 def _send_what_is_left() -> None:

@@ -10,7 +10,7 @@ def main() -> None:
     import uvicorn
     from prefect.server.api.server import create_app
 
-    app = create_app(final=True)
+    app = create_app()
     gc.freeze()
     gc.enable()
     config = uvicorn.Config(app, log_level="warning", lifespan="on")

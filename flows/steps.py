@@ -4,10 +4,9 @@ Steps take only names, so no setting can end up in Prefect's records. What they 
 is for people to look at, and a server that has gone does not stop them.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import httpx
@@ -16,7 +15,6 @@ from prefect.artifacts import create_markdown_artifact
 from prefect.cache_policies import NO_CACHE
 from prefect.exceptions import PrefectException
 
-from twentyfold.campaign.results.publishing.dvc_stages import DvcStages
 from twentyfold.campaign.running.context import RunContext, context_of
 from twentyfold.campaign.running.outstanding import Incomplete
 from twentyfold.campaign.running.stages import judge as judge_stage
@@ -46,19 +44,16 @@ def finish(steps: Iterable[Any]) -> None:
             raise outcome
 
 
-def for_stale(run: RunContext, stage: Any) -> None:
-    """Map a step over the models for which DVC finds it stale, and record it there."""
-    stages = DvcStages(run.workspace.root)
-    if stale := stages.stale(*(f"{stage.name}@{model}" for model in run.plan.agents)):
-        models = [name.partition("@")[2] for name in stale]
+def for_each(run: RunContext, stage: Any, models: Sequence[str]) -> list[str]:
+    """Map a step over some models. Returns the names that DVC knows these stages by."""
+    if models:
         finish(stage.map(unmapped(str(run.workspace.root)), models))
-        stages.record(*stale)
+    return [f"{stage.name}@{model}" for model in models]
 
 
 @step(task_run_name="pin")
 def pin(workspace: str) -> None:
     pins = pin_stage.run(context_of(workspace))
-    DvcStages(Path(workspace)).record("pin")
     pinned = {
         "campaign": pins.campaign,
         "framework": pins.framework.commit,
@@ -87,11 +82,10 @@ def price(workspace: str, model: str) -> None:
 
 
 @step(task_run_name="report")
-def report(workspace: str) -> None:
-    context, stages = context_of(workspace), DvcStages(Path(workspace))
-    if stages.stale("report"):
+def report(workspace: str, stale: bool) -> None:
+    context = context_of(workspace)
+    if stale:
         summary.report(context.workspace.results)
-        stages.record("report")
     leaderboard = markdown(results_document(context.workspace.results.metrics()))
     with for_show():
         create_markdown_artifact(

@@ -6,7 +6,8 @@ step follows one model through all the shards, and writes its trials out.
 
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -14,13 +15,13 @@ from prefect import unmapped
 from prefect.artifacts import create_progress_artifact, update_progress_artifact
 from prefect.futures import as_completed
 
-from twentyfold.campaign.results.publishing.dvc_stages import DvcStages
 from twentyfold.campaign.running.choosing import play_until_chosen
 from twentyfold.campaign.running.context import RunContext, context_of
 from twentyfold.campaign.running.dispatch import Owed
 from twentyfold.campaign.running.outstanding import Incomplete
-from twentyfold.campaign.running.scheduling.jobs import Job, ShardResult, run_job
+from twentyfold.campaign.running.scheduling.jobs import ShardResult
 from twentyfold.campaign.running.scheduling.progress import TrialProgress, showing
+from twentyfold.campaign.running.scheduling.shards import Shards
 from twentyfold.campaign.running.stages import trials as stage
 from twentyfold.errors import Stopped
 from twentyfold.flows.cluster import RETRIED, run_on_cluster
@@ -41,31 +42,38 @@ class _Playing:
 _playing: dict[str, _Playing] = {}
 
 
-def trials_of_all_models(run: RunContext) -> dict[str, str]:
+def rounds_until_chosen(run: RunContext) -> dict[str, str]:
     """Returns why any model stopped early."""
-    workspace, stages = str(run.workspace.root), DvcStages(run.workspace.root)
-    owed: Owed = {}
-    stopped: dict[str, str] = {}
-    if question := run.plan.params.choose:
-        stopped = play_until_chosen(run, question, _play_round)
-        stages.record("pin")  # The rounds have written their sample into the pins.
-    else:
-        owed = stage.owed_by(run)
-    stale = stages.stale(*(f"trials@{model}" for model in run.plan.agents))
-    models = [model for model in run.plan.agents if model in owed or f"trials@{model}" in stale]
-    if not models:
-        return stopped
-    playing = _playing[workspace] = _Playing(stage.progress_of(run, owed))
-    steps = trials.map(unmapped(workspace), models)
-    try:
-        playing.stopped = _play(run, owed, playing.progress) if owed else stopped
-    finally:
-        run.workers.close()
-        playing.over.set()
-        steps.wait()
-        del _playing[workspace]
+
+    def play_round(run: RunContext, owed: Owed) -> dict[str, str]:
+        with _begun(run, owed) as (_, wait):
+            return wait()
+
+    question = run.plan.params.choose
+    return play_until_chosen(run, question, play_round) if question else {}
+
+
+def owed_now(run: RunContext) -> Owed:
+    """Those that are under way count, though some of them may have ended by now."""
+    if run.shards:
+        return run.shards.owed
+    return {} if run.plan.params.choose else stage.owed_by(run)
+
+
+def trials_of(
+    run: RunContext, models: Sequence[str], owed: Owed, stopped: dict[str, str]
+) -> dict[str, str]:
+    """Play what is owed, and write these models' trials. Returns why any model stopped early."""
+    workspace = str(run.workspace.root)
+    with ExitStack() as afterwards, _begun(run, owed) as (progress, wait):
+        playing = _playing[workspace] = _Playing(progress)
+        afterwards.callback(_playing.pop, workspace)
+        steps = trials.map(unmapped(workspace), models)
+        afterwards.callback(steps.wait)
+        afterwards.callback(playing.over.set)
+        afterwards.callback(run.workers.close)
+        playing.stopped = stopped | wait()
     finish(steps)
-    stages.record(*(f"trials@{model}" for model in models))
     return playing.stopped
 
 
@@ -74,17 +82,12 @@ def play_shown_round(run: RunContext, owed: Owed, number: int) -> dict[str, str]
     if not owed:
         return {}
     workspace = str(run.workspace.root)
-    playing = _playing[workspace] = _Playing(stage.progress_of(run, owed))
-    steps = round_of.map(unmapped(workspace), list(owed), unmapped(number))
-    try:
-        with showing(playing.progress):
-            playing.stopped = stage.reasons(_here(run, stage.jobs_for(run, owed)))
-    finally:
-        if playing.stopped is None:
-            run.workers.close()
-        playing.over.set()
-        steps.wait()
-        del _playing[workspace]
+    with ExitStack() as afterwards, stage.begin(run, owed) as shards:
+        playing = _playing[workspace] = _Playing(shards.progress)
+        afterwards.callback(_playing.pop, workspace)
+        afterwards.callback(round_of.map(unmapped(workspace), list(owed), unmapped(number)).wait)
+        afterwards.callback(playing.over.set)
+        playing.stopped = _as_steps(run, shards)
     return playing.stopped
 
 
@@ -93,33 +96,41 @@ def round_of(workspace: str, model: str, number: int) -> None:
     _follow(_playing[workspace], model)
 
 
-def _play_round(run: RunContext, owed: Owed) -> dict[str, str]:
-    return _play(run, owed, stage.progress_of(run, owed))
+@contextmanager
+def _begun(
+    run: RunContext, owed: Owed
+) -> Iterator[tuple[TrialProgress, Callable[[], dict[str, str]]]]:
+    """The trials' progress, and a function that waits for their end."""
+    if not owed:
+        yield stage.progress_of(run, owed), dict
+    elif run.plan.params.dask_scheduler:
+        with showing(progress := stage.progress_of(run, owed)):
+            yield progress, lambda: stage.reasons(run_on_cluster(run, owed))
+    else:
+        with run.shards or stage.begin(run, owed) as shards:
+            yield shards.progress, lambda: _as_steps(run, shards)
 
 
-def _play(run: RunContext, owed: Owed, progress: TrialProgress) -> dict[str, str]:
-    with showing(progress):
-        if run.plan.params.dask_scheduler:
-            return stage.reasons(run_on_cluster(run, owed))
-        return stage.reasons(_here(run, stage.jobs_for(run, owed)))
-
-
-def _here(run: RunContext, jobs: Sequence[Job]) -> list[ShardResult]:
-    texts = [job.model_dump_json() for job in jobs]
-    steps: Any = shard.map(unmapped(str(run.workspace.root)), range(1, len(jobs) + 1), texts)
-    results = []
+def _as_steps(run: RunContext, shards: Shards) -> dict[str, str]:
+    workspace, results = str(run.workspace.root), []
+    run.shards = shards
+    steps: Any = shard.map(unmapped(workspace), range(1, len(shards.jobs) + 1))
     for done in as_completed(steps):
         try:
             results.append(done.result())
         except WorkerDied as death:
-            results.append(stage.died(jobs[steps.index(done)], death))
+            results.append(stage.died(shards.jobs[steps.index(done)], death))
             run.tell(str(death))
-    return results
+    run.shards = None
+    return stage.reasons(results)
 
 
 @step(task_run_name="shard {number}", **RETRIED)
-def shard(workspace: str, number: int, job: str) -> ShardResult:
-    return run_job(context_of(workspace).workers, Job.model_validate_json(job))
+def shard(workspace: str, number: int) -> ShardResult:
+    shards = context_of(workspace).shards
+    assert shards
+    log(f"The trials began {time.monotonic() - shards.began:.1f} s ago.")
+    return shards.attempt(number - 1)
 
 
 @step(task_run_name="trials@{model}")

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from twentyfold.campaign.running.scheduling.jobs import ShardResult, trial_workers
+from twentyfold.campaign.running.scheduling.shards import Shards
 from twentyfold.campaign.setup.params import Params, load_params
 from twentyfold.campaign.setup.plan import Plan
 from twentyfold.campaign.setup.workspace import Workspace
@@ -35,6 +36,8 @@ class RunContext:
     runner: asyncio.Runner
     pins: Pins | None = None
     """Set once the pin stage has run."""
+    shards: Shards | None = None
+    """Those that are under way, which may have begun before the flow."""
     turn: threading.Lock = field(default_factory=threading.Lock)
     said: set[str] = field(default_factory=set)
     given_up: dict[str, str] = field(default_factory=dict)

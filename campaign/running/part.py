@@ -9,9 +9,10 @@ from twentyfold.campaign.running.context import RunContext, open_context
 from twentyfold.campaign.running.dispatch import Owed
 from twentyfold.campaign.running.journal_sync import sync_journal
 from twentyfold.campaign.running.require.baseline import Baselines, baselines_of
-from twentyfold.campaign.running.require.outcome import RunOutcome, finished_trials
+from twentyfold.campaign.running.require.outcome import RunOutcome
 from twentyfold.campaign.running.require.settings import RequireSettings
 from twentyfold.campaign.running.stages import judge, pin, summary, trials
+from twentyfold.campaign.running.stages.trials import finished_trials
 from twentyfold.campaign.setup.dependencies.unseen import draw_unseen_afresh
 from twentyfold.campaign.setup.params import Params
 from twentyfold.campaign.setup.part import Part, matching

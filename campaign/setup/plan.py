@@ -15,12 +15,12 @@ from twentyfold.campaign.setup.params import AgentSettings, Params, ScriptedAgen
 from twentyfold.errors import BadInput
 from twentyfold.llm.settings import ModelSettings
 from twentyfold.pricing.card import Priced, RateCard, build_card
+from twentyfold.records.choice import first_repeats
 from twentyfold.records.messages import USES
 from twentyfold.records.pins import Dependencies
 from twentyfold.records.variant_pins import comparisons
 from twentyfold.records.variant_settings import APPROVER, USERS_MODEL
 from twentyfold.schema import Json, digest
-from twentyfold.stats.choosing import first_repeats
 from twentyfold.store.journal import Journal, TrialKey
 from twentyfold.store.results import Results
 from twentyfold.suite import Suite, Task

@@ -4,19 +4,22 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from datetime import date
 from decimal import Decimal
+from typing import TYPE_CHECKING
 
 from twentyfold.campaign.results.publishing.published import PublishedTag
 from twentyfold.campaign.setup.workspace import Workspace
 from twentyfold.errors import BadInput
 from twentyfold.legacy.spending import keep_flights, tallied
 from twentyfold.pricing import payable
-from twentyfold.pricing.finance.bill import BillLine
 from twentyfold.records.ledger import LedgerTotal, SessionTotals
 from twentyfold.records.messages import Usage
 from twentyfold.records.metrics import Metrics
 from twentyfold.records.pins import Pins
 from twentyfold.store.campaign_rows import workspaces_with
 from twentyfold.store.ledger import Ledger
+
+if TYPE_CHECKING:
+    from twentyfold.pricing.finance.bill import BillLine
 
 EARLIER, ADOPTED = "earlier ", "adopted "
 _ROUNDING = Decimal("0.0001")
@@ -96,7 +99,7 @@ def from_tag(ledger: Ledger, tag: PublishedTag) -> None:
     add_earlier(ledger, campaign_of(tag), day, lines, spent)
 
 
-def from_usage(ledger: Ledger, tag: PublishedTag, lines: Sequence[BillLine]) -> None:
+def from_usage(ledger: Ledger, tag: PublishedTag, lines: "Sequence[BillLine]") -> None:
     """The same spending by role and token class, once the tag's data has been fetched."""
     campaign, day = campaign_of(tag), tag.date.date()
     same = {"model", "role", "model_id", "basis", "requests", "tier_factor", "discount"}

@@ -106,6 +106,15 @@ def keys_of_last_run(workspace: Workspace) -> RunKeys | None:
     return read_keys(workspace.root / ".twentyfold" / _OF_THE_RUN)
 
 
+def seems_finished(workspace: Workspace) -> bool:
+    """A quick guess, from the times of files, that a run would find nothing to do."""
+    keys = keys_of_last_run(workspace)
+    if keys and keys.hold_in(workspace.root) and not keys.are_ahead_of(workspace):
+        with suppress(BadInput):
+            return workspace.results.metrics().complete
+    return False
+
+
 def read_keys(path: Path) -> RunKeys | None:
     with suppress(BadInput):
         return read_json(path, RunKeys)

@@ -1,6 +1,8 @@
 """Prefect tells the truth about a campaign, and trouble with Prefect costs no result."""
 
 import json
+import sqlite3
+from contextlib import closing, suppress
 
 import httpx
 import pytest
@@ -75,8 +77,14 @@ def test_an_odd_path_works_and_a_server_that_dies_costs_no_result(tmp_path):
         'active = "cloud"\n[profiles.cloud]\nPREFECT_API_URL = "http://127.0.0.1:9/api"\n'
     )
 
+    def flow_is_running():
+        path = root / ".twentyfold/prefect/prefect.db"
+        with suppress(sqlite3.Error), closing(sqlite3.connect(path)) as database:
+            return database.execute("select 1 from task_run where name like 'shard%'").fetchone()
+
     def decide(seen):
         if seen.step:
+            wait_until(flow_is_running)
             process_running("twentyfold.flows.server_process", root).kill()
         return renews(seen)
 

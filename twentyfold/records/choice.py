@@ -31,3 +31,8 @@ class ChoiceFigures(Record):
     bill_usd: float | None = None
     bill_in_full_usd: float | None = None
     """An estimate: each trial not played is taken to cost the mean of its task's trials."""
+
+
+def first_repeats(question: Question, repeats: int) -> int:
+    """What every model plays of every task. An error of pass@1 can be told only from two."""
+    return min(repeats, 2 if question == "pass_at_1" else 1)

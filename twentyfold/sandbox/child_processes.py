@@ -14,7 +14,10 @@ import threading
 import uuid
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from twentyfold.sandbox.warm_parent import Forked
 
 _lock = threading.Lock()
 _watcher: "subprocess.Popen[bytes] | None" = None
@@ -39,11 +42,15 @@ def _tell(name: str, duty: object) -> None:
 def spawn(command: Sequence[str], **options: Any) -> "subprocess.Popen[bytes]":
     """Like `subprocess.Popen`. End the process with `end`."""
     process = subprocess.Popen(command, start_new_session=True, **options)
-    _tell(str(process.pid), {"group": process.pid})
+    watch(process.pid)
     return process
 
 
-def end(process: "subprocess.Popen[bytes]", grace: float = 0) -> None:
+def watch(group: int) -> None:
+    _tell(str(group), {"group": group})
+
+
+def end(process: "subprocess.Popen[bytes] | Forked", grace: float = 0) -> None:
     """Kill a process and its descendants, after up to `grace` seconds to obey SIGTERM."""
     if grace and process.poll() is None:
         process.terminate()

@@ -11,17 +11,17 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import aclosing, suppress
 from pathlib import Path
-from typing import Generic, Protocol, TypeVar
+from typing import Generic, Protocol, TypeAlias, TypeVar
 
 from pydantic import BaseModel
 
 from twentyfold.errors import BadInput, CheckFailed, Stopped, TwentyfoldError
-from twentyfold.sandbox import child_processes
+from twentyfold.sandbox import child_processes, warm_parent
 from twentyfold.secrets import load_dotenv, redact
 
 A = TypeVar("A", bound=BaseModel)
 J = TypeVar("J", bound=BaseModel, contravariant=True)
-_Process = subprocess.Popen[bytes]
+_Process: TypeAlias = subprocess.Popen[bytes] | warm_parent.Forked
 _GRACE_SECONDS = 10
 
 
@@ -82,7 +82,7 @@ class WorkerPool(Generic[A]):
             if self._closed:
                 raise Stopped("interrupted.")
             child_processes.end(process, grace=1)
-            raise WorkerDied(process.returncode)
+            raise WorkerDied(process.wait())
         self._idle.append(process)
         if answer.startswith(b"!"):
             refusal = _Refusal.model_validate_json(answer[1:])
@@ -112,10 +112,14 @@ class WorkerPool(Generic[A]):
             child_processes.end(process)
 
     def _start(self) -> _Process:
-        command = [sys.executable, "-P", "-m", self._module]
-        pipe = subprocess.PIPE
-        self._all.append(child_processes.spawn(command, stdin=pipe, stdout=pipe, cwd=self._root))
-        return self._all[-1]
+        process: _Process | None = warm_parent.fork(self._module, self._root)
+        if process:
+            child_processes.watch(process.pid)
+        else:
+            command, pipe = [sys.executable, "-P", "-m", self._module], subprocess.PIPE
+            process = child_processes.spawn(command, stdin=pipe, stdout=pipe, cwd=self._root)
+        self._all.append(process)
+        return process
 
 
 def _send(process: _Process, job: BaseModel) -> None:

@@ -12,7 +12,7 @@ from math import ceil, fsum, inf, sqrt
 from statistics import NormalDist
 from typing import NamedTuple, TypeAlias
 
-from twentyfold.records.choice import ChoiceFigures, ModelBounds, Question
+from twentyfold.records.choice import ChoiceFigures, ModelBounds, Question, first_repeats
 from twentyfold.stats.reruns import variance_of_one_repeat
 from twentyfold.stats.student import t_quantile
 
@@ -40,11 +40,6 @@ class _Estimate(NamedTuple):
 
     value: float
     margin: float
-
-
-def first_repeats(question: Question, repeats: int) -> int:
-    """What every model plays of every task. An error of pass@1 can be told only from two."""
-    return min(repeats, 2 if question == "pass_at_1" else 1)
 
 
 class Chooser:

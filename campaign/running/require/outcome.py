@@ -8,11 +8,9 @@ from twentyfold.campaign.results.opening import NamedResult
 from twentyfold.campaign.running.require.baseline import Held
 from twentyfold.campaign.running.require.requirements import Requirement, requirements
 from twentyfold.campaign.running.require.settings import RequireSettings
-from twentyfold.campaign.setup.plan import Plan
 from twentyfold.records.metrics import Metrics
 from twentyfold.report.blocks import Notice, Tone
 from twentyfold.stats.outcomes import TaskOutcomes
-from twentyfold.store.journal import Journal
 from twentyfold.store.results import Results
 from twentyfold.text import numbers
 
@@ -21,15 +19,6 @@ _VERDICTS: dict[bool | None, tuple[str, Tone]] = {
     False: ("Not met", "bad"),
     None: ("Undecided", "warning"),
 }
-
-
-def finished_trials(plan: Plan, journal: Journal) -> dict[str, int]:
-    """How many of each model's trials the journal holds already."""
-    counts = {}
-    for model in plan.agents:
-        done = journal.done(key.fingerprint for _, key in plan.work(model))
-        counts[model] = sum(r < plan.params.repeats for task in done.values() for r in task)
-    return counts
 
 
 @dataclass(frozen=True)

@@ -170,7 +170,7 @@ def _batches(plan: Plan, job: Job, journal: Journal, model: str) -> list[Batch]:
             further = (repeat for repeat in job.owed[model][name] if repeat >= repeats)
             still.update(repeat for repeat in further if done[key.fingerprint].get(repeat) is None)
             left = [repeat for repeat in job.owed[model][name] if repeat in still]
-            groups = [left] * bool(left) if stop else [[repeat] for repeat in left]
+            groups = [left] if stop and left else [[repeat] for repeat in left]
             batches += [Batch(number * repeats + g[0], task, key, g) for g in groups]
     return batches
 

@@ -13,12 +13,15 @@ from twentyfold.campaign.running.dispatch import (
     tasks_in_a_row,
 )
 from twentyfold.campaign.running.journal_sync import note_known, stored_trials
-from twentyfold.campaign.running.scheduling.jobs import Job, ShardResult, run_job
-from twentyfold.campaign.running.scheduling.progress import TrialProgress, showing
+from twentyfold.campaign.running.scheduling.jobs import Job, ShardResult
+from twentyfold.campaign.running.scheduling.progress import TrialProgress
+from twentyfold.campaign.running.scheduling.shards import Shards
 from twentyfold.campaign.running.stages import pin
+from twentyfold.campaign.setup.plan import Plan
 from twentyfold.llm.caching.policy import policy_of
 from twentyfold.llm.settings import ModelSettings
 from twentyfold.sandbox.pool import WorkerDied, cores
+from twentyfold.store.journal import Journal
 
 _TRIALS_WORTH_A_WORKER = 40
 WORKER_RETRIES = 3
@@ -27,6 +30,15 @@ WORKER_RETRIES = 3
 def owed_by(context: RunContext) -> Owed:
     every = {m: context.plan.owed_repeats(m, context.journal) for m in context.plan.agents}
     return {model: tasks for model, tasks in every.items() if tasks}
+
+
+def finished_trials(plan: Plan, journal: Journal) -> dict[str, int]:
+    """How many of each model's trials the journal holds already."""
+    counts = {}
+    for model in plan.agents:
+        done = journal.done(key.fingerprint for _, key in plan.work(model))
+        counts[model] = sum(r < plan.params.repeats for task in done.values() for r in task)
+    return counts
 
 
 def progress_of(context: RunContext, owed: Owed) -> TrialProgress:
@@ -76,35 +88,35 @@ def jobs_for(
     ]
 
 
-def warm_up(context: RunContext, owed: Owed) -> None:
-    """Have the workers load the suite while the rest of the run is starting."""
-    if not context.plan.params.dask_scheduler:
-        jobs = jobs_for(context, owed)
-        context.workers.warm_up([job.model_copy(update={"slots": {}}) for job in jobs])
+def warm_up(context: RunContext, owed: Owed) -> list[Job]:
+    """Have the workers load the suite for these jobs while the rest of the run is starting."""
+    jobs = jobs_for(context, owed)
+    context.workers.warm_up([job.model_copy(update={"slots": {}}) for job in jobs])
+    return jobs
+
+
+def begin(context: RunContext, owed: Owed, jobs: Sequence[Job] = ()) -> Shards:
+    jobs = jobs or jobs_for(context, owed)
+    return Shards(context.workers, owed, jobs, progress_of(context, owed))
 
 
 def play(context: RunContext, owed: Owed, later: Collection[str] = ()) -> dict[str, str]:
     """Play and judge these trials on this machine. Returns why any model stopped early."""
     owed = {model: tasks for model, tasks in owed.items() if any(tasks.values())}
-    if not owed.keys() - set(later):
+    if not (now := {model: owed[model] for model in owed if model not in later}):
         return {}
     jobs = jobs_for(context, owed, later=later)
-    shown = progress_of(context, {model: owed[model] for model in owed if model not in later})
-    with showing(shown), ThreadPoolExecutor(len(jobs)) as threads:
-        try:
-            running = [threads.submit(_with_retries, context, job) for job in jobs]
-            return reasons([done.result() for done in as_completed(running)])
-        except BaseException:
-            context.workers.close()  # Or leaving the pool would wait for the others to finish.
-            raise
+    with ThreadPoolExecutor(len(jobs)) as threads, begin(context, now, jobs) as shards:
+        running = [threads.submit(_with_retries, shards, index) for index in range(len(jobs))]
+        return reasons([done.result() for done in as_completed(running)])
 
 
-def _with_retries(context: RunContext, job: Job) -> ShardResult:
+def _with_retries(shards: Shards, index: int) -> ShardResult:
     for _ in range(1 + WORKER_RETRIES):
         try:
-            return run_job(context.workers, job)
+            return shards.attempt(index)
         except WorkerDied as death:
-            result = died(job, death)
+            result = died(shards.jobs[index], death)
     return result
 
 
