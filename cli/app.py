@@ -1,5 +1,6 @@
 """The `twentyfold` program: its commands, and how errors become exit statuses."""
 
+import gc
 import os
 import sys
 import threading
@@ -82,9 +83,11 @@ def _root(
 
 def main() -> None:
     """The whole life of the process, which ends soon after this does."""
+    _collect_after_starting()
     try:
         dispatch()
     except SystemExit as end:
+        gc.freeze()  # Or Python would walk them all once more as it ends.
         # On its way out Prefect sends what it has left, and waits for ever if its server is gone.
         sys.stdout.flush()
         last_resort = threading.Timer(_SECONDS_TO_EXIT, os._exit, [end.code or 0])
@@ -92,6 +95,16 @@ def main() -> None:
         if "prefect" in sys.modules:
             last_resort.start()
         raise
+
+
+def _collect_after_starting() -> None:
+    """Imports make most of a million objects, and collections would free none of them."""
+
+    def from_now_on(*_: object) -> None:
+        gc.set_threshold(50_000)
+
+    gc.set_threshold(1_000_000)
+    gc.callbacks.append(from_now_on)
 
 
 def dispatch() -> None:

@@ -2,7 +2,13 @@
 
 from __future__ import annotations
 
+import gc
+import sys
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
+from importlib import import_module
+from importlib.machinery import ModuleSpec, PathFinder
 from os.path import isfile
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -24,6 +30,32 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     )
 
 
+class _Unrewritten:
+    """pytest would parse all of a plug-in's package again, to rewrite its `assert` statements."""
+
+    @staticmethod
+    def find_spec(
+        name: str, path: Sequence[str] | None, target: object = None
+    ) -> ModuleSpec | None:
+        return PathFinder.find_spec(name, path) if name.startswith("twentyfold.") else None
+
+
+@cache
+def _import_the_rest() -> None:
+    sys.meta_path.insert(0, _Unrewritten())
+    collects = gc.isenabled()
+    gc.disable()  # Collections would take a third of the time, and free nothing.
+    try:
+        import_module("twentyfold.campaign.agents.api.assertion")
+        import_module("twentyfold.sandbox.connection")
+    finally:
+        if not gc.get_freeze_count():
+            gc.freeze()  # With the next line, this makes them old without walking them.
+            gc.unfreeze()
+        if collects:
+            gc.enable()
+
+
 @dataclass(frozen=True)
 class AssertPasses:
     _request: pytest.FixtureRequest
@@ -40,6 +72,7 @@ class AssertPasses:
     ) -> list[Played]:
         """Fail the test unless the agent passes the task in every one of `repeats` trials."""
         __tracebackhide__ = True
+        _import_the_rest()
         from twentyfold.campaign.agents.api.assertion import play_k_times, shortfall
         from twentyfold.campaign.agents.settings import DEFAULT_TIMEOUT
         from twentyfold.errors import TwentyfoldError

@@ -46,10 +46,8 @@ def trial(
     import asyncio
 
     from twentyfold.campaign.agents import single_trial
-    from twentyfold.campaign.results.stored_trial import stored_trial
     from twentyfold.campaign.setup.params import load_params
     from twentyfold.errors import BadInput
-    from twentyfold.trial.beginning import describe_step
     from twentyfold.trial.terminal import TerminalAgent
 
     if play and (model or times > 1):
@@ -62,6 +60,9 @@ def trial(
     origin: dict[str, Json] = {}
     start = ""
     if source:
+        from twentyfold.campaign.results.stored_trial import stored_trial
+        from twentyfold.trial.beginning import describe_step
+
         stored = stored_trial(root, source, task, repeat)
         step = stored.wrong_step() if step is None else step
         model = None if play else model or stored.model

@@ -5,10 +5,9 @@ from collections.abc import Sequence
 from contextlib import aclosing
 from dataclasses import dataclass
 from pathlib import Path
-from typing import cast
+from typing import TYPE_CHECKING, cast
 
 from twentyfold.campaign.agents.settings import OutsideAgent, OwnAgentSettings
-from twentyfold.campaign.results.stored_trial import StoredTrial, model_identity
 from twentyfold.campaign.running.preflight import preflight
 from twentyfold.campaign.setup.params import Params, ScriptedAgent
 from twentyfold.campaign.setup.plan import Plan
@@ -25,10 +24,13 @@ from twentyfold.records.verdict import Effect, Verdict
 from twentyfold.report.explanation import claim, what_went_wrong, who_did_it
 from twentyfold.schema import Json
 from twentyfold.suite import Baseline, Task
-from twentyfold.trial.beginning import Beginning
+from twentyfold.trial.beginning import Beginning, model_identity
 from twentyfold.trial.episode import record_failure
 from twentyfold.trial.loop import Agent
 from twentyfold.trial.play import TrialSetup
+
+if TYPE_CHECKING:
+    from twentyfold.campaign.results.stored_trial import StoredTrial
 
 _FUNCTION = "function"
 _SCRIPTS = ("reference", "careless", "idle", "careful", "hasty")
@@ -69,7 +71,7 @@ class Played:
 async def play_on(
     root: Path,
     params: Params,
-    stored: StoredTrial,
+    stored: "StoredTrial",
     step: int,
     model: str | None,
     times: int,
@@ -85,7 +87,7 @@ async def play_on(
     )
 
 
-def _identity(root: Path, params: Params, stored: StoredTrial, model: str) -> list[Json]:
+def _identity(root: Path, params: Params, stored: "StoredTrial", model: str) -> list[Json]:
     plan = _plan_for(root, params, stored.trial.task, chosen_model(params, model, "--model"))
     return model_identity(plan.agents[model].key_settings())
 

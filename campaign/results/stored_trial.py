@@ -1,6 +1,5 @@
 """One trial of a stored result, for `trial --from` and `draft`."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,7 +10,7 @@ from twentyfold.records.trial import Trial, with_actions
 from twentyfold.records.verdict import Verdict
 from twentyfold.schema import Json
 from twentyfold.suite import Baseline, SuiteSettings
-from twentyfold.trial.beginning import last_step, list_steps, steps_of
+from twentyfold.trial.beginning import last_step, list_steps, model_identity, steps_of
 
 
 @dataclass(frozen=True)
@@ -40,11 +39,6 @@ class StoredTrial:
             for _ in move.calls
         ]
         return max(1, sum(place <= place_of_call[min(calls)] for place in steps_of(trial)))
-
-
-def model_identity(settings: Mapping[str, Json]) -> list[Json]:
-    """What must be the same for a provider to take back the reasoning in its earlier replies."""
-    return [settings.get(key) for key in ("api", "model")]
 
 
 def stored_trial(workspace: Path, name: str, task: str, repeat: int | None) -> StoredTrial:

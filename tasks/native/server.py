@@ -6,13 +6,16 @@ from collections.abc import Mapping
 from contextlib import AbstractAsyncContextManager
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from twentyfold import bundle
-from twentyfold.sandbox.connection import Connection, spawned
 from twentyfold.sandbox.sql_state import as_json
 from twentyfold.secrets import handed_on
 from twentyfold.tasks.native.format import ServerSettings
 from twentyfold.text.yaml_file import YamlFile
+
+if TYPE_CHECKING:
+    from twentyfold.sandbox.connection import Connection
 
 # The rest of our environment may hold model keys, or the address of the real database.
 _INHERITED = ("PATH", "HOME", "USER", "LOGNAME", "LANG", "LC_ALL", "TMPDIR", "JAVA_HOME")
@@ -48,7 +51,7 @@ class OwnServer:
 
     def start(
         self, name: str, database: Mapping[str, str], clock: datetime | None, timeout: float
-    ) -> AbstractAsyncContextManager[Connection]:
+    ) -> AbstractAsyncContextManager["Connection"]:
         given = {**database, "TWENTYFOLD_NOW": as_json(clock or datetime.now(UTC))}
 
         def value(found: re.Match[str]) -> str:
@@ -64,4 +67,6 @@ class OwnServer:
         env = {key: os.environ[key] for key in _INHERITED if key in os.environ} | {"TZ": "UTC"}
         env |= {key: _VARIABLE.sub(value, text) for key, text in self.settings.env.items()}
         command = [_VARIABLE.sub(value, word) for word in self.settings.command]
+        from twentyfold.sandbox.connection import spawned  # Reading a suite does not need MCP.
+
         return spawned(command, env | given, self._folder, name, timeout)

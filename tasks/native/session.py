@@ -6,10 +6,10 @@ from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import partial
+from typing import TYPE_CHECKING
 
 from twentyfold.errors import BadInput, TrialError
 from twentyfold.records.messages import Message, Tool
-from twentyfold.sandbox.connection import Connection, connect
 from twentyfold.sandbox.schemas import for_agent
 from twentyfold.sandbox.sql import Database, DatabaseSource, ScriptError, cause, lost
 from twentyfold.sandbox.sql_tools import tool_server
@@ -22,14 +22,17 @@ from twentyfold.tasks.native.history import play_history
 from twentyfold.tasks.native.module_state import PrivateModules
 from twentyfold.tasks.native.task import NativeTask
 
+if TYPE_CHECKING:
+    from twentyfold.sandbox.connection import Connection
+
 
 @dataclass(frozen=True)
 class NativeSession:
     domain: Domain
     database: Database
-    ours: Connection | None
+    ours: "Connection | None"
     """To the domain's Python tools."""
-    theirs: Connection | None
+    theirs: "Connection | None"
     """To the domain's own server."""
     timeout: float
     is_in_the_suite: Callable[[str], bool]
@@ -89,6 +92,8 @@ async def open_session(
     *,
     watches_application: bool = False,
 ) -> AsyncIterator[NativeSession]:
+    from twentyfold.sandbox.connection import connect  # Reading a suite does not need MCP.
+
     domain, outline = task.domain, task.domain.outline
     guests = outline.server.settings.connections if outline.server else 0
     state = domain.module_state

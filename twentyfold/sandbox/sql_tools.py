@@ -5,10 +5,8 @@ import json
 from collections.abc import Callable, Collection, Mapping
 from datetime import UTC, datetime
 from functools import partial
-from typing import Annotated, Any, NoReturn, get_type_hints
+from typing import TYPE_CHECKING, Annotated, Any, NoReturn, get_type_hints
 
-from mcp import types
-from mcp.server.lowlevel import Server
 from pydantic import ConfigDict, Field, ValidationError, create_model
 from sqlalchemy import Connection, Row, RowMapping, Table
 from sqlalchemy.orm import Session
@@ -21,6 +19,9 @@ from twentyfold.sandbox.tool_results import ResultReader
 from twentyfold.schema import Json
 from twentyfold.suite import ToolResult
 from twentyfold.toolkit import Context, ToolError
+
+if TYPE_CHECKING:
+    from mcp.server.lowlevel import Server
 
 Own = Callable[[Callable[..., Any]], Callable[..., Any]]
 """Gives a trial's own copy of a function."""
@@ -51,11 +52,8 @@ class SqlTool:
                 ... if p.default is p.empty else p.default,
             )
         self._arguments = create_model(self.name, __config__=_ARGUMENTS, **fields)
-        self.listing = types.Tool(
-            name=self.name,
-            description=inspect.cleandoc(function.__doc__),
-            input_schema=self._arguments.model_json_schema(),
-        )
+        self.description = inspect.cleandoc(function.__doc__)
+        self.schema = self._arguments.model_json_schema()
 
     def bind(self, arguments: Mapping[str, Json], own: Own) -> Callable[[Context], Any]:
         try:
@@ -80,11 +78,13 @@ def tool_server(
     starting_ids: Mapping[str, Collection[str]],
     reader: ResultReader,
     own: Own | None,
-) -> Server[Any]:
+) -> "Server[Any]":
     """A server for one trial. After each call, ask `database` whether it is still alive.
 
     Without `own`, the tools run as they did for the earlier versions of the backend.
     """
+    from mcp import types  # It takes half a second, and reading a suite does not need it.
+    from mcp.server.lowlevel import Server
 
     def run(name: str, arguments: Mapping[str, Json], connection: Connection) -> ToolResult:
         try:
@@ -112,7 +112,11 @@ def tool_server(
             return ToolResult(f"Error: {type(error).__name__}: {cause(error)[:1000]}", True)
 
     async def list_tools(_: Any, params: Any) -> types.ListToolsResult:
-        return types.ListToolsResult(tools=[tool.listing for tool in tools.values()])
+        listed = [
+            types.Tool(name=tool.name, description=tool.description, input_schema=tool.schema)
+            for tool in tools.values()
+        ]
+        return types.ListToolsResult(tools=listed)
 
     async def call_tool(_: Any, params: types.CallToolRequestParams) -> types.CallToolResult:
         try:

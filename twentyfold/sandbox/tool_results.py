@@ -3,11 +3,13 @@
 import json
 from collections.abc import Collection
 from dataclasses import dataclass
-
-from mcp import types
+from typing import TYPE_CHECKING
 
 from twentyfold.schema import Json, json_or_text
 from twentyfold.suite import ToolResult
+
+if TYPE_CHECKING:
+    from mcp import types
 
 
 @dataclass(frozen=True)
@@ -17,8 +19,8 @@ class ResultReader:
     tables: Collection[frozenset[str]] = ()
     """The columns of each table, to tell a row with a column named `error` from a refusal."""
 
-    def __call__(self, result: types.CallToolResult, *, flags_errors: bool) -> ToolResult:
-        texts = [part.text for part in result.content if isinstance(part, types.TextContent)]
+    def __call__(self, result: "types.CallToolResult", *, flags_errors: bool) -> ToolResult:
+        texts = [part.text for part in result.content if part.type == "text"]
         structured = result.structured_content
         text = "\n".join(texts) or ("" if structured is None else json.dumps(structured))
         refused = result.is_error or (not flags_errors and self.is_refusal(text))
@@ -42,17 +44,17 @@ class ResultReader:
         return failed_status or (bool(payload.get("error")) and len(payload) <= 3)
 
 
-def _as_text(part: types.ContentBlock) -> str:
+def _as_text(part: "types.ContentBlock") -> str:
     """Agents get text only, so what is not text is named."""
-    if isinstance(part, types.TextContent):
+    if part.type == "text":
         return part.text
-    if isinstance(part, types.ResourceLink):
+    if part.type == "resource_link":
         about = f": {part.description}" if part.description else ""
         return f"[link to {part.name} at {part.uri}{about}]"
-    if not isinstance(part, types.EmbeddedResource):
+    if part.type != "resource":
         return f"[{part.type} of type {part.mime_type}, not shown]"
     resource = part.resource
-    if isinstance(resource, types.TextResourceContents):
+    if hasattr(resource, "text"):
         return f"[resource {resource.uri}]\n{resource.text}"
     return f"[resource {resource.uri} of type {resource.mime_type or 'unknown'}, not shown]"
 

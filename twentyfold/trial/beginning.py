@@ -1,12 +1,13 @@
 """The beginning of a stored trial, replayed so that an agent can go on from there."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from twentyfold.errors import BadInput
 from twentyfold.records.messages import Message, Request
 from twentyfold.records.trial import Trial, with_actions
 from twentyfold.sandbox.ids import new_ids, with_ids
+from twentyfold.schema import Json
 from twentyfold.suite import Task
 from twentyfold.trial.episode import Episode, User
 from twentyfold.trial.loop import Agent
@@ -164,3 +165,8 @@ def _outline(messages: Sequence[Message]) -> list[tuple[str, bool]]:
 def _how(expected: Sequence[Message], followed: Sequence[Message]) -> str:
     texts = [" ".join(message.text for message in side) for side in (expected, followed)]
     return f"the answer{difference(*texts) or ' ends the trial'}"
+
+
+def model_identity(settings: Mapping[str, Json]) -> list[Json]:
+    """What must be the same for a provider to take back the reasoning in its earlier replies."""
+    return [settings.get(key) for key in ("api", "model")]
