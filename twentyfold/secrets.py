@@ -131,6 +131,8 @@ def remember(value: str) -> str:
 
 def redact(text: str) -> str:
     """For errors, notes and posts."""
+    if len(text) < _SHORTEST:  # Reading the environment is slow, and most of what comes is blank.
+        return text
     return _strike(text, [*_known, *_in_the_environment()])
 
 

@@ -26,8 +26,10 @@ class Bert:
 
         def added(states: str, update: str, name: str) -> str:
             product = graph.add("MatMul", update, weights[f"{name}.dense.weight"].T)
-            inputs = product, states, *norm(name), weights[f"{name}.dense.bias"]
-            return graph.add("SkipLayerNormalization", *inputs, fused=True, epsilon=_NORM_EPSILON)
+            own = [*norm(name), weights[f"{name}.dense.bias"]]
+            return graph.add(
+                "SkipLayerNormalization", product, states, *own, fused=True, epsilon=_NORM_EPSILON
+            )
 
         def attended(states: str, name: str) -> str:
             matrix, bias = (
