@@ -48,10 +48,10 @@ class Endpoint:
             cuts, sent = self._limiter.cuts, time.monotonic()
             try:
                 yield
-            except ProviderError as fault:
+            except ProviderError as error:
                 slow = time.monotonic() - sent > SLOW_FAILURE_SECONDS
-                self._fails_slowly = slow or isinstance(fault.__cause__, TimeoutError)
-                if fault.kind is ErrorKind.RATE_LIMIT:
+                self._fails_slowly = slow or isinstance(error.__cause__, TimeoutError)
+                if error.kind is ErrorKind.RATE_LIMIT:
                     self._limiter.back_off(cuts)
                 raise
             self._limiter.climb()

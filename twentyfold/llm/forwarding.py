@@ -92,6 +92,8 @@ def _texts_in(value: Json) -> Iterator[str]:
 
 
 class ForwardingChat(HttpChat):
+    is_under_uses = True
+
     async def reply(
         self, messages: Sequence[Message], tools: Sequence[Tool], log: list[Request]
     ) -> Message:
@@ -100,10 +102,10 @@ class ForwardingChat(HttpChat):
         self._inspection.may_respell_limit = False
         try:
             await self._answer(Prompt(messages, tools, sent.body, verbatim=True), log)
-        except ProviderError as fault:
+        except ProviderError as error:
             # What to make of an empty or a filtered reply is for the agent to decide.
-            if not (POLICY[fault.kind].goes_on or isinstance(fault, Filtered)):
-                raise self._error(fault) from None
+            if not (POLICY[error.kind].goes_on or isinstance(error, Filtered)):
+                raise self._error(error) from None
         return Message(role="assistant")
 
     def _as_sent(self, prompt: Prompt, tier: str | None, room: Body) -> tuple[Body, dict[str, str]]:

@@ -87,15 +87,15 @@ class Inspection:
         try:
             self.freshness.check(sent.content, headers, reply)
             self._answerer.check(request.model, headers)
-        except ProviderError as fault:
-            request.notes += (_DISCARDED[fault.kind],)
-            from_cache = fault.kind is ErrorKind.STORED_REPLY
-            if from_cache and fault.retry:
+        except ProviderError as error:
+            request.notes += (_DISCARDED[error.kind],)
+            from_cache = error.kind is ErrorKind.STORED_REPLY
+            if from_cache and error.retry:
                 request.usage = request.billed_usd = None  # They are those of the first draw.
             # Requests that left before we knew to bypass the cache say nothing new.
             if not (from_cache and bypass and "cache" not in sent.fields):
                 self._discards += 1
-            fault.retry &= self._discards < MOST_DISCARDS
+            error.retry &= self._discards < MOST_DISCARDS
             raise
         self._discards = 0
 

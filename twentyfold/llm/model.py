@@ -40,7 +40,7 @@ from twentyfold.llm.respelling import less_room, respelled
 from twentyfold.llm.service_tier import flex_is_busy, flex_is_not_offered
 from twentyfold.llm.settings import ModelSettings
 from twentyfold.records.ledger import Exchange, Recorder
-from twentyfold.records.messages import USES, Message, Request, Role, Tool
+from twentyfold.records.messages import Message, Request, Role, Tool
 from twentyfold.records.trial import agent_has_spoken
 
 ATTEMPTS_WHEN_UNREACHABLE = 3
@@ -68,6 +68,9 @@ def _as_a_setting(refusal: ProviderError, request: Request) -> ProviderError:
 
 
 class HttpChat:
+    is_under_uses = False
+    """An own agent calls this model, so each request says which model it is to be priced as."""
+
     def __init__(
         self,
         settings: ModelSettings,
@@ -105,24 +108,24 @@ class HttpChat:
         while True:
             try:
                 return replies.message_of(self._wire, await self._answer(prompt, log), offered)
-            except ProviderError as fault:
-                goes_on, tries = POLICY[fault.kind].goes_on, tries + 1
+            except ProviderError as error:
+                goes_on, tries = POLICY[error.kind].goes_on, tries + 1
                 needs_words = self._role in ("user", "approver")
                 if goes_on and (not needs_words or self._layout.takes_any_reply):
-                    return replies.left_by(self._wire, fault, offered)
-                if self._may_be_a_setting(fault):
-                    raise self._error(await self._cause_of(fault, messages, body, log)) from None
+                    return replies.left_by(self._wire, error, offered)
+                if self._may_be_a_setting(error):
+                    raise self._error(await self._cause_of(error, messages, body, log)) from None
                 # The agent is never asked twice. The others are only there to serve its trial.
-                if self._role == "agent" or not (goes_on or isinstance(fault, Filtered)):
-                    raise self._error(fault) from None
+                if self._role == "agent" or not (goes_on or isinstance(error, Filtered)):
+                    raise self._error(error) from None
                 if tries >= TRIES_FOR_WORDS:
-                    kind = ErrorKind.BROKEN_USER if goes_on else fault.kind
+                    kind = ErrorKind.BROKEN_USER if goes_on else error.kind
                     raise self._error(
-                        ProviderError(kind, f"asked {tries} times, and {fault}")
+                        ProviderError(kind, f"asked {tries} times, and {error}")
                     ) from None
 
-    def _may_be_a_setting(self, fault: ProviderError) -> bool:
-        return not self._inspection.has_replied and is_plain_refusal(fault)
+    def _may_be_a_setting(self, error: ProviderError) -> bool:
+        return not self._inspection.has_replied and is_plain_refusal(error)
 
     async def _cause_of(
         self, refusal: ProviderError, messages: Sequence[Message], body: Body, log: list[Request]
@@ -138,11 +141,11 @@ class HttpChat:
         try:
             harmless = without_the_agent(messages)
             await self._answer(Prompt(harmless, (), body | self._conversation(harmless)), log)
-        except ProviderError as fault:
-            if self._may_be_a_setting(fault):
-                return _as_a_setting(fault, log[-1])
-            if not POLICY[fault.kind].goes_on:
-                return fault
+        except ProviderError as error:
+            if self._may_be_a_setting(error):
+                return _as_a_setting(error, log[-1])
+            if not POLICY[error.kind].goes_on:
+                return error
         return refusal
 
     def _conversation(self, messages: Sequence[Message]) -> Body:
@@ -163,27 +166,25 @@ class HttpChat:
         )
         try:
             raw: Body = await retrying(self._attempt, prompt, log)
-        except ProviderError as fault:
-            if fault.retry and self._endpoint.answers == answers:
-                self._endpoint.down = fault
+        except ProviderError as error:
+            if error.retry and self._endpoint.answers == answers:
+                self._endpoint.down = error
             raise
         return raw
 
-    def _error(self, fault: ProviderError) -> TrialError:
-        said = f"{self._place}: {self._settings.model} at {self._settings.base_url}: {fault}"
-        error = TrialError(
-            fault.kind, f"{said.rstrip('.')}. {WAYS_OUT.get(fault.kind, '')}".strip()
-        )
+    def _error(self, error: ProviderError) -> TrialError:
+        said = f"{self._place}: {self._settings.model} at {self._settings.base_url}: {error}"
+        told = TrialError(error.kind, f"{said.rstrip('.')}. {WAYS_OUT.get(error.kind, '')}".strip())
         # Reasoning from an earlier run may be all that is refused. The trial's log knows.
-        if POLICY[fault.kind].stops_model and fault.kind is not ErrorKind.REASONING_REFUSED:
-            error = self._stopped = self._stopped or error
-        return TrialError(error.kind, error.message)
+        if POLICY[error.kind].stops_model and error.kind is not ErrorKind.REASONING_REFUSED:
+            told = self._stopped = self._stopped or told
+        return TrialError(told.kind, told.message)
 
     def _gives_up(self, state: RetryCallState) -> bool:
         retry, attempts = self._settings.retry, state.attempt_number
-        fault = state.outcome.exception() if state.outcome else None
-        unreachable = isinstance(fault, ProviderError) and fault.kind is ErrorKind.UNREACHABLE
-        if isinstance(fault, ProviderError) and fault.kind in NOT_A_FRESH_DRAW:
+        error = state.outcome.exception() if state.outcome else None
+        unreachable = isinstance(error, ProviderError) and error.kind is ErrorKind.UNREACHABLE
+        if isinstance(error, ProviderError) and error.kind in NOT_A_FRESH_DRAW:
             return attempts > MOST_DISCARDS
         return (
             self._endpoint.down is not None
@@ -205,18 +206,18 @@ class HttpChat:
                 sent, routing = self._as_sent(prompt, tier, room)
                 try:
                     return await self._exchange(prompt, sent, routing, log)
-                except ProviderError as fault:
-                    if tier == "flex" and flex_is_not_offered(fault):
+                except ProviderError as error:
+                    if tier == "flex" and flex_is_not_offered(error):
                         tier = self._tier = None
-                    elif tier == "flex" and flex_is_busy(fault):
+                    elif tier == "flex" and flex_is_busy(error):
                         tier = None
                     elif prompt.verbatim:
                         raise
-                    elif less := less_room(self._settings, fault, sent):
+                    elif less := less_room(self._settings, error, sent):
                         room = less
                         if not self._inspection.has_replied:  # Later, only this prompt is long.
                             self._respelled |= less
-                    elif not (self._hints.drop_refused(fault, sent) or self._respell(fault, sent)):
+                    elif not (self._hints.drop_refused(error, sent) or self._respell(error, sent)):
                         raise
 
     def _as_sent(self, prompt: Prompt, tier: str | None, room: Body) -> tuple[Body, dict[str, str]]:
@@ -228,8 +229,8 @@ class HttpChat:
         options |= self._inspection.freshness.bypass
         return payload.merged(options, self._respelled | self._settings.extra_body)
 
-    def _respell(self, fault: ProviderError, sent: Body) -> bool:
-        changes = respelled(self._settings, fault, sent)
+    def _respell(self, error: ProviderError, sent: Body) -> bool:
+        changes = respelled(self._settings, error, sent)
         # A field that was given up for another never comes back, or the two would alternate.
         if any(self._respelled.get(name, 0) is None and new for name, new in changes.items()):
             return False
@@ -245,7 +246,7 @@ class HttpChat:
         headers = routing | await self._credentials.headers(str(self._url), content)
         # Logged first, so that an attempt cut short by Ctrl-C is counted too.
         request = Request(role=self._role, trouble=ErrorKind.NO_ANSWER)
-        request.uses = self._settings.model if USES in self._place else None
+        request.uses = self._settings.model if self.is_under_uses else None
         exchange = Exchange(self._place, request, len(content))
         async with self._recorder(exchange):
             log.append(request)
@@ -260,14 +261,14 @@ class HttpChat:
                 self._connections, self._url, headers, content, self._settings.timeout
             )
             raw = self._read(response, exchange, sent)
-        except ProviderError as fault:
+        except ProviderError as error:
             # An empty reply is still a reply, which must say what it cost.
-            request.trouble = None if fault.kind is ErrorKind.EMPTY_REPLY else fault.kind
-            if isinstance(fault, Unreadable):
+            request.trouble = None if error.kind is ErrorKind.EMPTY_REPLY else error.kind
+            if isinstance(error, Unreadable):
                 request.trouble = ErrorKind.NO_ANSWER
-            if fault.kind is ErrorKind.MALFORMED_CALL:
+            if error.kind is ErrorKind.MALFORMED_CALL:
                 request.notes += (replies.UNREAD_CALL,)
-            if not POLICY[fault.kind].retry:
+            if not POLICY[error.kind].retry:
                 self._endpoint.answered()
             raise
         request.trouble = None
@@ -281,8 +282,8 @@ class HttpChat:
         note_receipt(exchange, response.headers, given)
         request.status = status if status >= 300 else None
         replies.account(wire, request, reply, sent.fields, self._settings)
-        if fault := error_in(status, response.headers, given, response.content):
-            raise self._blamed(fault)
+        if error := error_in(status, response.headers, given, response.content):
+            raise self._blamed(error)
         if raw := self._inspection.passed(sent, response.headers, reply, request):
             return raw
         if "text/event-stream" in response.headers.get("content-type", ""):
@@ -292,11 +293,11 @@ class HttpChat:
             raise ProviderError(ErrorKind.UNKNOWN_MODEL, problem)
         raise ProviderError(ErrorKind.NO_ANSWER, problem)
 
-    def _blamed(self, fault: ProviderError) -> ProviderError:
+    def _blamed(self, error: ProviderError) -> ProviderError:
         """A refusal as a wrong setting, where that is its cause."""
-        if fault.kind is ErrorKind.UNKNOWN_MODEL and self._inspection.has_replied:
-            return ProviderError(ErrorKind.MODEL_OUTAGE, fault.message)  # As during a deployment.
-        if names_output_limit(fault, self._settings.max_output_tokens):
-            said = f"`max_output_tokens` takes over half of the model's window. {fault}"
+        if error.kind is ErrorKind.UNKNOWN_MODEL and self._inspection.has_replied:
+            return ProviderError(ErrorKind.MODEL_OUTAGE, error.message)  # As during a deployment.
+        if names_output_limit(error, self._settings.max_output_tokens):
+            said = f"`max_output_tokens` takes over half of the model's window. {error}"
             return ProviderError(ErrorKind.WRONG_SETTING, said)
-        return fault
+        return error

@@ -132,25 +132,25 @@ def _kind(status: int, text: str, *, waits: bool) -> ErrorKind:
     return ErrorKind.REQUEST_REFUSED
 
 
-def is_plain_refusal(fault: ProviderError) -> bool:
+def is_plain_refusal(error: ProviderError) -> bool:
     """One that is final, and that no filter made."""
-    refused = fault.kind is ErrorKind.REQUEST_REFUSED
-    return refused and not fault.retry and not isinstance(fault, Filtered)
+    refused = error.kind is ErrorKind.REQUEST_REFUSED
+    return refused and not error.retry and not isinstance(error, Filtered)
 
 
-def names_a_field(fault: ProviderError, fields: Iterable[str]) -> bool:
+def names_a_field(error: ProviderError, fields: Iterable[str]) -> bool:
     """Whether a refusal is about one of these fields, and not about a message."""
-    if re.search(r"(messages|input)[.\[]\d", fault.message):
+    if re.search(r"(messages|input)[.\[]\d", error.message):
         return False
-    return any(re.search(rf"\b{re.escape(name)}\b", fault.message, re.I) for name in fields)
+    return any(re.search(rf"\b{re.escape(name)}\b", error.message, re.I) for name in fields)
 
 
-def names_output_limit(fault: ProviderError, limit: int | None) -> bool:
+def names_output_limit(error: ProviderError, limit: int | None) -> bool:
     """Whether an overflow comes of the output limit, as that takes over half of the window."""
-    window = wordings.WINDOW_SIZE.search(fault.message)
-    if fault.kind is not ErrorKind.CONTEXT_OVERFLOW or not limit or not window:
+    window = wordings.WINDOW_SIZE.search(error.message)
+    if error.kind is not ErrorKind.CONTEXT_OVERFLOW or not limit or not window:
         return False
-    others = fault.message[: window.start(1)] + fault.message[window.end(1) :]
+    others = error.message[: window.start(1)] + error.message[window.end(1) :]
     return 2 * limit > int(window[1]) and bool(re.search(rf"\b{limit}\b", others))
 
 

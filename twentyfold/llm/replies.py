@@ -40,7 +40,9 @@ def account(wire: Wire, request: Request, reply: Body, sent: Body, settings: Mod
 def check_ending(wire: Wire, request: Request, reply: Body) -> Ending:
     """Why the reply ended. Where that was not the model's doing, nothing of it is used."""
     reasons = wire.reasons(reply)
-    ending, said = ending_of(reasons), clean(", ".join(reasons))[:100]
+    if (ending := ending_of(reasons)) is Ending.FINISHED:
+        return ending
+    said = clean(", ".join(reasons))[:100]
     if ending is Ending.BROKE_OFF:
         raise ProviderError(ErrorKind.MODEL_OUTAGE, f"the reply broke off ({said})")
     if ending is Ending.FILTERED:
@@ -80,10 +82,10 @@ def message_of(wire: Wire, raw: Body, offered: Toolset) -> Message:
     return wire.message(raw | {ARGUMENTS: {name: vars(offered.arguments[name]) for name in called}})
 
 
-def left_by(wire: Wire, fault: ProviderError, offered: Toolset) -> Message:
+def left_by(wire: Wire, error: ProviderError, offered: Toolset) -> Message:
     """What the conversation goes on from: nothing, if the server kept a bad call to itself."""
-    if isinstance(fault, Flawed):
-        return message_of(wire, fault.raw, offered)
+    if isinstance(error, Flawed):
+        return message_of(wire, error.raw, offered)
     return Message(role="assistant")
 
 

@@ -21,18 +21,18 @@ def limit_in(options: Body) -> int:
     return as_count(options.get(_OLD) or options.get(_NEW) or options.get("max_output_tokens"))
 
 
-def respelled(settings: ModelSettings, fault: ProviderError, sent: Body) -> Body:
+def respelled(settings: ModelSettings, error: ProviderError, sent: Body) -> Body:
     """The changes to make to every request from now on, if any. None removes a field."""
-    if fault.kind not in (ErrorKind.REQUEST_REFUSED, ErrorKind.WRONG_SETTING):
+    if error.kind not in (ErrorKind.REQUEST_REFUSED, ErrorKind.WRONG_SETTING):
         return {}
     changes: Body = {}
-    if _OLD in sent and _NEW in fault.message:
+    if _OLD in sent and _NEW in error.message:
         changes = {_OLD: None, _NEW: sent[_OLD]}
-    elif _NEW in sent and (isinstance(fault, IgnoredLimit) or _refuses_the_new_name(fault)):
+    elif _NEW in sent and (isinstance(error, IgnoredLimit) or _refuses_the_new_name(error)):
         changes = {_NEW: None, _OLD: sent[_NEW]}
-    elif "include" in sent and "encrypted content is not supported" in fault.message.lower():
+    elif "include" in sent and "encrypted content is not supported" in error.message.lower():
         changes = {"include": None}
-    elif "parallel_tool_calls" in sent and wordings.NO_PROVIDER.search(fault.message):
+    elif "parallel_tool_calls" in sent and wordings.NO_PROVIDER.search(error.message):
         # Few of OpenRouter's providers list it, and calls run one after another anyway.
         asked_for = "parallel_tool_calls" in settings.model_fields_set
         changes = (
@@ -41,15 +41,15 @@ def respelled(settings: ModelSettings, fault: ProviderError, sent: Body) -> Body
     return {} if changes.keys() & settings.extra_body.keys() else changes
 
 
-def _refuses_the_new_name(fault: ProviderError) -> bool:
-    return _NEW in fault.message and bool(wordings.UNKNOWN_FIELD.search(fault.message))
+def _refuses_the_new_name(error: ProviderError) -> bool:
+    return _NEW in error.message and bool(wordings.UNKNOWN_FIELD.search(error.message))
 
 
-def less_room(settings: ModelSettings, fault: ProviderError, sent: Body) -> Body:
+def less_room(settings: ModelSettings, error: ProviderError, sent: Body) -> Body:
     """Half the output limit, if we chose it and it is more than the model or its window has."""
     ours = settings.max_output_tokens is None and _OLD not in settings.extra_body
-    refused = fault.kind in (ErrorKind.REQUEST_REFUSED, ErrorKind.CONTEXT_OVERFLOW)
+    refused = error.kind in (ErrorKind.REQUEST_REFUSED, ErrorKind.CONTEXT_OVERFLOW)
     limit = as_count(sent.get(_OLD))
-    if ours and refused and limit > _LEAST_ROOM and re.search(rf"\b{limit}\b", fault.message):
+    if ours and refused and limit > _LEAST_ROOM and re.search(rf"\b{limit}\b", error.message):
         return {_OLD: max(_LEAST_ROOM, limit // 2)}
     return {}

@@ -43,14 +43,14 @@ def in_its_region(tier: str | None, settings: ModelSettings, geo: Json = None) -
     return "+".join(filter(None, [tier, REGIONAL])) if is_regional else tier
 
 
-def flex_is_not_offered(fault: ProviderError) -> bool:
+def flex_is_not_offered(error: ProviderError) -> bool:
     refusals = (ErrorKind.REQUEST_REFUSED, ErrorKind.WRONG_SETTING, ErrorKind.UNKNOWN_MODEL)
-    about_flex = fault.kind in refusals and _NAMES_THE_TIER.search(fault.message)
-    return bool(about_flex) and not _NO_CAPACITY.search(fault.message)
+    about_flex = error.kind in refusals and _NAMES_THE_TIER.search(error.message)
+    return bool(about_flex) and not _NO_CAPACITY.search(error.message)
 
 
-def flex_is_busy(fault: ProviderError) -> bool:
+def flex_is_busy(error: ProviderError) -> bool:
     """An ordinary rate limit or outage is waited out on flex: the standard tier costs more."""
     # Other faults may quote the model, and what it did is never drawn again.
-    turned_away = POLICY[fault.kind].retry or fault.kind is ErrorKind.REQUEST_REFUSED
-    return turned_away and any(p.search(fault.message) for p in (_NO_CAPACITY, _NAMES_THE_TIER))
+    turned_away = POLICY[error.kind].retry or error.kind is ErrorKind.REQUEST_REFUSED
+    return turned_away and any(p.search(error.message) for p in (_NO_CAPACITY, _NAMES_THE_TIER))

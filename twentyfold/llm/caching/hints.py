@@ -44,16 +44,16 @@ class CacheHints:
             request = self._with_system_marked(request, marker)
         return request, headers
 
-    def drop_refused(self, fault: ProviderError, sent: Body) -> bool:
+    def drop_refused(self, error: ProviderError, sent: Body) -> bool:
         """Stop sending a hint that a server has refused. Whether to ask again without it."""
-        if fault.kind not in _REFUSALS:
+        if error.kind not in _REFUSALS:
             return False
         # Requests that were under way when it was dropped are refused too.
         key = policy_of(self._settings).routing_key
-        if key and key in sent and key in fault.message and key not in self._settings.extra_body:
+        if key and key in sent and key in error.message and key not in self._settings.extra_body:
             self._policy = replace(self._policy, routing_key=None)
             return True
-        if _NAMES_A_MARKER.search(fault.message) and _has_markers(sent):
+        if _NAMES_A_MARKER.search(error.message) and _has_markers(sent):
             self._policy = replace(self._policy, markers=None)
             return "cache_control" not in self._settings.extra_body
         return False
