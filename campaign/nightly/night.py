@@ -248,7 +248,8 @@ class _Night:
             night.status, night.exit_status = "budget", 3
             night.problems.append("Nothing is left of the budget, so no model was called.")
             return
-        params = self.params.model_copy(update={"budget_usd": budget})
+        setting = "budget_usd" if budget == self.params.budget_usd else "nightly.monthly_budget_usd"
+        params = self.params.with_budget(budget, setting)
         plan = Plan(self.root, params)
         suite = SuiteVersion.of(plan.suite.tasks, plan.suite.identity().files)
         history = History(self.root, self.settings, self.earlier, suite)

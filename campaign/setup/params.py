@@ -122,6 +122,17 @@ class Params(Settings):
     """Processes that run trials; by default one a core, or one a thread of the cluster."""
     dask_scheduler: str | None = None
     journal_url_env: str | None = None
+    _budget_setting: str = "budget_usd"
+
+    @property
+    def budget_setting(self) -> str:
+        """The setting that `budget_usd` comes from, which a night may have lowered."""
+        return self._budget_setting
+
+    def with_budget(self, usd: Decimal | None, setting: str) -> "Params":
+        changed = self.model_copy(update={"budget_usd": usd})
+        changed._budget_setting = setting
+        return changed
 
     @field_validator("campaign")
     @classmethod

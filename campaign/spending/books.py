@@ -33,7 +33,8 @@ class Books:
     ) -> None:
         self.writer = JournalWriter(ledger.database)
         self.spending = Spending(ledger, plan.params.campaign)
-        self.guard = BudgetGuard(self.spending, self.writer, plan.params.budget_usd, job)
+        budget, setting = plan.params.budget_usd, plan.params.budget_setting
+        self.guard = BudgetGuard(self.spending, self.writer, budget, setting, job)
         self.chats: dict[str, BudgetedChat] = {}
         """By their place in params.yaml."""
         self._plan, self._ledger = plan, ledger

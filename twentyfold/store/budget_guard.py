@@ -16,6 +16,7 @@ from twentyfold.store.budget_rules import Answer, Commitment, Costs, Reservation
 from twentyfold.store.journal import nano
 from twentyfold.store.spending import Spending
 from twentyfold.store.writer import JournalWriter
+from twentyfold.text import numbers
 
 SYNC_SECONDS = 0.5
 _USUAL_OUTPUT_LIMIT = 4096
@@ -38,6 +39,7 @@ class BudgetGuard:
         spending: Spending,
         writer: JournalWriter,
         budget: Decimal | None,
+        setting: str,
         job: str | None = None,
     ) -> None:
         self.budget = nano(budget)
@@ -48,6 +50,7 @@ class BudgetGuard:
         self.on_change: Callable[[], None] = lambda: None
         self._spending = spending
         self._writer = writer
+        self._setting = setting
         self._job = job
         self.worker = f"{job or 'command'} {uuid.uuid4().hex[:20]}"
         """Also its session in the ledger."""
@@ -61,10 +64,10 @@ class BudgetGuard:
 
     @property
     def exhausted(self) -> str:
-        budget = Decimal(self.budget or 0) / 10**9
+        spent, budget = (numbers.usd(Decimal(n or 0) / 10**9) for n in (self._spent, self.budget))
         return (
-            f"budget_usd: ${self._spent / 1e9:,.4f} of ${budget} is spent, and the rest would not "
-            "pay for more. Raise it and run again to continue."
+            f"{self._setting}: {spent} of the {budget} that it allows this campaign is spent, and "
+            "the rest would not pay for more. Raise it and run again to continue."
         )
 
     def book(self, usd: Decimal | None) -> None:

@@ -19,6 +19,7 @@ class PlanJob(Record):
     """Some work, with all that a worker needs to make the plan."""
 
     params: dict[str, Json]
+    budget_setting: str = "budget_usd"
     rates: Json
     source_hash: str
     dependencies: dict[str, Dependencies] = {}
@@ -28,6 +29,7 @@ class PlanJob(Record):
     def of(cls, plan: Plan, **fields: Any) -> Self:
         # The webhook's URL may be a secret, and a worker has no use for it.
         params = plan.params.model_dump(mode="json", exclude_unset=True, exclude={"nightly"})
+        fields["budget_setting"] = plan.params.budget_setting
         rates = plan.rates.model_dump(mode="json")
         keys = {name: Dependencies(key=found.key) for name, found in plan.dependencies.items()}
         return cls(
@@ -42,7 +44,8 @@ class PlanWorker:
 
     def plan(self, job: PlanJob) -> Plan:
         if self._plan is None:
-            self._plan = Plan(Path.cwd(), Params.model_validate(job.params))
+            params = Params.model_validate(job.params)
+            self._plan = Plan(Path.cwd(), params.with_budget(params.budget_usd, job.budget_setting))
             self._plan.rates = RateCard.model_validate(job.rates)
             self._plan.dependencies = job.dependencies
         return self._plan

@@ -11,6 +11,8 @@ from tests.support.prices import card_of
 from tests.support.providers import serve
 from tests.support.shards import configure, drills, play, renews
 from tests.support.spending import CENT, bill, doctor, model, replying
+from twentyfold.campaign.running.context import open_context
+from twentyfold.campaign.running.stages import pin, trials
 from twentyfold.campaign.setup.params import load_params
 from twentyfold.campaign.setup.plan import Plan
 from twentyfold.errors import BadInput, Stopped
@@ -34,9 +36,19 @@ def test_play_stops_at_the_budget_that_it_shares_with_run(tmp_path, server):
     root = drills(tmp_path, 1, models={"m": model(server)}, budget_usd=0.045)
     assert play(root)[0].complete
     assert asyncio.run(twentyfold.play("library/t00", "m", workspace=root)).passed
-    with pytest.raises(Stopped, match=r"budget_usd: \$0.0400 of \$0.045"):
+    with pytest.raises(Stopped, match=r"budget_usd: \$0.0400 of the \$0.0450 "):
         asyncio.run(twentyfold.play("library/t00", "m", workspace=root))
     assert len(server.requests) == 4
+
+
+def test_a_worker_names_the_monthly_budget_when_that_stops_it(tmp_path, server):
+    root = drills(tmp_path, 1, models={"m": model(server)})
+    params = load_params(root).with_budget(Decimal("0.012345678"), "nightly.monthly_budget_usd")
+    with open_context(root, params) as context:
+        pin.run(context)
+        stopped = trials.play(context, trials.owed_by(context))
+    assert stopped["m"].startswith("nightly.monthly_budget_usd: ")
+    assert " of the $0.0123 that" in stopped["m"]
 
 
 def test_play_refuses_a_budget_that_it_could_not_keep(tmp_path, server):

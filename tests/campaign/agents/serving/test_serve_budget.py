@@ -21,9 +21,9 @@ async def test_no_episode_starts_once_the_budget_is_spent_even_after_a_restart(t
         workspace(tmp_path, user=role, judge=role, budget_usd=5.5)
         async with server(tmp_path, record=record) as served, player(served.url) as agent:
             assert (await agent.play(CUTTER, *EPISODE))["reward"] == 1
-            assert "of $5.5 is spent" in (await agent.reset(CUTTER))["message"]
+            assert "of the $5.50 that" in (await agent.reset(CUTTER))["message"]
         async with server(tmp_path, record=record) as again, player(again.url) as agent:
-            assert "of $5.5 is spent" in (await agent.reset(CUTTER))["message"]
+            assert "of the $5.50 that" in (await agent.reset(CUTTER))["message"]
     assert bill(tmp_path).total.payable_usd == len(model.requests) == 5
 
 
