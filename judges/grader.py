@@ -1,5 +1,6 @@
 """From a finished trial to its verdict."""
 
+import weakref
 from functools import partial
 
 from twentyfold.errors import CutShort, ErrorKind, TrialError
@@ -15,10 +16,12 @@ from twentyfold.records import delta
 from twentyfold.records.messages import Message
 from twentyfold.records.trial import Trial
 from twentyfold.records.verdict import Effect, RubricAnswer, Signature, Verdict
-from twentyfold.suite import Baseline, Suite, Task
+from twentyfold.schema import digest
+from twentyfold.suite import Baseline, StateComparison, Suite, Task
 from twentyfold.trial.grader import Evaluation, Evaluator
 
 _LONGEST_OUTPUT = 200
+_OUTCOMES_KEPT = 64
 
 
 class SuiteGrader:
@@ -30,6 +33,7 @@ class SuiteGrader:
         self._judge = judge
         self._rulebook = Rulebook(suite)
         self._tracer = Tracer(suite) if explains else None
+        self._outcomes: dict[str, tuple[weakref.ref[Baseline], Task, list[Effect]]] = {}
 
     async def grade(self, task: Task, baseline: Baseline, trial: Trial) -> Verdict:
         def failed(why: str, signature: Signature) -> Verdict:
@@ -55,7 +59,7 @@ class SuiteGrader:
         evaluation = await self._evaluation(task, trial, asks)
         compared = evaluation is None or evaluation.state_counts
         comparison = await self._suite.compare(task, baseline.state, final) if compared else None
-        found = effects(comparison) if comparison else []
+        found = self._effects(task, baseline, trial, comparison) if comparison else []
         broken = await self._rulebook.broken(task, baseline, trial, comparison, found)
         judge = partial(asks.answer, task.id, trial.repeat) if asks else None
         if evaluation:
@@ -104,6 +108,19 @@ class SuiteGrader:
             if evaluation and not verdict.passed:
                 verdict.signature = signature_by_steps(trial, verdict)
         return verdict
+
+    def _effects(
+        self, task: Task, baseline: Baseline, trial: Trial, comparison: StateComparison
+    ) -> list[Effect]:
+        """A task's repeats often leave the very same records."""
+        name = digest(repr([task.id, trial.delta]))
+        kept = self._outcomes.pop(name, None)
+        if not (kept and kept[0]() is baseline and kept[1] == task):
+            kept = weakref.ref(baseline), task, effects(comparison)
+        self._outcomes[name] = kept
+        if len(self._outcomes) > _OUTCOMES_KEPT:
+            del self._outcomes[next(iter(self._outcomes))]
+        return list(kept[2])
 
     async def _evaluation(
         self, task: Task, trial: Trial, judge: RubricJudge | None

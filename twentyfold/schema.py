@@ -25,7 +25,9 @@ class Record(BaseModel):
 
 def when_used(default: Json) -> Json:
     """A field that is written only when it is set, so that other records keep their hashes."""
-    return Field(default, exclude_if=lambda value: value == default)
+    is_empty = default in ([], {})  # Pydantic would deep-copy it for each record that it reads.
+    given: Json = {"default_factory": type(default)} if is_empty else {"default": default}
+    return Field(**given, exclude_if=lambda value: value == default)
 
 
 def json_or_text(text: str) -> Json:

@@ -20,13 +20,11 @@ from twentyfold.campaign.results.canonical import (
 from twentyfold.campaign.results.choice import replayed, with_savings
 from twentyfold.campaign.results.experiment import experiment_figures
 from twentyfold.campaign.results.reruns import add_frontier_reruns, add_rerun_intervals
+from twentyfold.campaign.results.tallies import ReplyTally, tally_endings
 from twentyfold.campaign.results.users import user_figures
-from twentyfold.errors import ErrorKind
 from twentyfold.files import replacing, write_json
 from twentyfold.pricing.cost import Totals, stated_cost, totals
 from twentyfold.pricing.frontier import cost_per_dependable_task, cost_per_success, frontiers
-from twentyfold.pricing.payers import undated
-from twentyfold.records.costs import UsageLine
 from twentyfold.records.metrics import CHOOSE, RECORDED_CHANGE, SHORT_NIGHT, Metrics, ModelMetrics
 from twentyfold.records.pins import Pins
 from twentyfold.records.variant_pins import user_of, variant_labels
@@ -39,7 +37,6 @@ from twentyfold.store.results import ModelFiles, Results
 from twentyfold.tasks.formats import format_named
 from twentyfold.text.numbers import counted, percent
 
-MOST_WARNINGS = 12
 _REFUSALS = ("context_overflow", "input_refused", "user_refused", "tool_crash", "backend_broken")
 _WHY = {end: ENDS[end] for end in _REFUSALS} | {
     "judge_refused": "the judge could not take what the agent had written"
@@ -149,28 +146,28 @@ def _model_metrics(
         model.cost_per_success_usd = _dollars(cost_per_success(cost.agent_usd, model.passed))
         per_task = cost_per_dependable_task(cost.agent_usd, model.observed_k_of_k)
         model.cost_per_dependable_task_usd = _dollars(per_task)
-    answers = _answered_by(
-        files, is_own=bool({"files", "served"} & pins.models.get(name, {}).keys())
-    )
+    is_own = bool({"files", "served"} & pins.models.get(name, {}).keys())
+    replies, endings = ReplyTally(files.usage(), is_own=is_own), tally_endings(files)
+    answers = replies.answered_by()
     model.answered_by = sorted({answer for own in answers for answer in own})
     model.warnings += [
         f"the answering model or provider changed during the run: {', '.join(own)}."
         for own in answers
         if len(own) > 1
     ]
-    model.warnings += reply_warnings(files.usage())
-    model.cut_short = _cut_short(files)
+    model.warnings += replies.warnings()
+    model.cut_short = {end: endings.ends[end] for end in _WHY if endings.ends[end]}
     model.warnings += [
         f"{counted(count, 'trial')} cut short and graded as the agent's doing: {_WHY[end]}."
         for end, count in model.cut_short.items()
     ]
-    if crashes := Counter(verdict.crash for verdict in files.verdicts() if verdict.crash):
+    if crashes := endings.crashes:
         model.crashed, (commonest, times) = crashes.total(), crashes.most_common(1)[0]
         model.warnings.append(
             f"{counted(model.crashed, 'trial')} crashed, and failed. "
             f"In {times:,}, {commonest.removeprefix('Crashed: ')}"
         )
-    restarted = {(line.task, line.repeat) for line in files.usage() if line.restarted}
+    restarted = replies.restarted
     model.restarted = len(restarted)
     model.pass_at_1_first_attempts = model.pass_at_1
     if restarted and model.pass_at_1 is not None:
@@ -182,19 +179,9 @@ def _model_metrics(
     if model.not_run and model.pass_at_1 is not None:
         model.warnings.append("pass@1 and costs cover only the trials attempted so far.")
     model.labels = _labels(pins, name, cost, complete=model.complete)
-    if any(verdict.direct_access for verdict in files.verdicts()):
+    if endings.direct_access:
         model.labels.append(RECORDED_CHANGE)
     return model
-
-
-def _cut_short(files: ModelFiles) -> dict[str, int]:
-    judgements = files.judgements() if files.judgements_path.exists() else ()
-    refused = {(j.task, j.repeat) for j in judgements if j.refusal}
-    ends = Counter(
-        "judge_refused" if (verdict.task, verdict.repeat) in refused else verdict.end
-        for verdict in files.verdicts()
-    )
-    return {end: ends[end] for end in _WHY if ends[end]}
 
 
 def _pass_hat(tasks: Collection[TaskOutcomes], method: Method) -> list[float]:
@@ -230,43 +217,6 @@ def _labels(pins: Pins, name: str, cost: Totals, *, complete: bool) -> list[str]
         "incomplete": not complete,
     }
     return [label for label, holds in applies.items() if holds] + variant_labels(settings)
-
-
-def _answered_by(files: ModelFiles, *, is_own: bool) -> list[list[str]]:
-    """For each model that was asked, who answered. An own agent may ask several."""
-    seen: dict[str, set[tuple[str, str | None]]] = {}
-    for line in files.usage():
-        for request in line.requests:
-            used = not line.replaced and request.trouble is not ErrorKind.OTHER_MODEL
-            if request.role == "agent" and request.model and used:
-                asked = request.uses or (undated(request.model) if is_own else "")
-                seen.setdefault(asked, set()).add((request.model, request.provider))
-    return [_named(seen[asked]) for asked in sorted(seen)]
-
-
-def _named(seen: set[tuple[str, str | None]]) -> list[str]:
-    # A reply that leaves out its provider is no sign of a change.
-    seen -= {(model, None) for model, provider in seen if provider}
-    return sorted(f"{model} ({provider})" if provider else model for model, provider in seen)
-
-
-def reply_warnings(usage: Iterable[UsageLine]) -> list[str]:
-    """What was odd about the replies, the most frequent first. Replaced attempts do not count."""
-    counts = Counter(
-        (request.role, note)
-        for line in usage
-        if not line.replaced
-        for request in line.requests
-        for note in request.notes
-    )
-    ranked = sorted(counts.items(), key=lambda item: (-item[1], item[0]))
-    warnings = [
-        f"{count:,} of the {role}'s replies {note}."
-        for (role, note), count in ranked[:MOST_WARNINGS]
-    ]
-    if more := len(ranked) - len(warnings):
-        warnings.append(f"{more:,} rarer notes on replies are in usage.jsonl.")
-    return warnings
 
 
 def _mean_shares(models: Iterable[ModelMetrics]) -> dict[str, float]:

@@ -35,17 +35,17 @@ class Outcome:
         self.rules = rules
         self.new_ids: dict[NewId, Json] = {}
         for table, rule in rules.items():
-            if _id_source(table, rules) == table:
+            # A final state shares the tables that nobody touched with the start.
+            if tables.get(table) is not start.get(table) and _id_source(table, rules) == table:
                 column = rule.key[0]
                 old = {as_text(row.get(column)) for row in start.get(table, ())}
                 for row in tables.get(table, ()):
                     if (text := as_text(row.get(column))) not in old:
                         self.new_ids[NewId(table, text)] = row.get(column)
         grown = {new.table for new in self.new_ids}
-        self._id_columns = {
-            table: {c: source for c, source in _id_columns(table, rules) if source in grown}
-            for table in rules
-        }
+        self._id_columns: dict[str, dict[str, str]] = {table: {} for table in rules}
+        for table in rules if grown else ():
+            self._id_columns[table] = {c: s for c, s in _id_columns(table, rules) if s in grown}
 
     def stored(self, row: Row) -> Row:
         """One of this state's rows as the database holds it."""

@@ -59,7 +59,8 @@ async def watch(
                 changes.extend(_RowChange(numbers[index], table, *row) for row in rows)
         last = state
 
-    await make_calls(suite, task, calls.values(), after_each=see)
+    if calls:
+        await make_calls(suite, task, calls.values(), after_each=see)
     return WatchedWrites(changes, states.rules), last
 
 

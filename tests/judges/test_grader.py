@@ -7,7 +7,9 @@ import pytest
 from tests.support.ledger import WithOwnTest, call
 from tests.support.scripted_judge import ScriptedJudge
 from twentyfold.errors import BadInput, ErrorKind, TrialError
+from twentyfold.judges import grader
 from twentyfold.judges.grader import SuiteGrader
+from twentyfold.judges.state.effects import effects
 from twentyfold.records.messages import Message, ToolCall
 from twentyfold.records.trial import Trial
 from twentyfold.trial.episode import Conditions, open_episode
@@ -39,6 +41,18 @@ async def test_stopping_without_the_required_hand_off_fails(ledger):
     assert (verdict.passed, verdict.signature) == (False, "no_state_change")
     assert [(e.kind, e.table) for e in verdict.effects] == [("missing", "tickets")]
     assert verdict.weak_graders == ["clean_termination"]
+
+
+async def test_repeats_that_leave_the_same_records_are_compared_once(ledger, monkeypatch):
+    suite, compared = ledger([FRAUD]), []
+    monkeypatch.setattr(grader, "effects", lambda states: compared.append(1) or effects(states))
+    [task], grading = suite.tasks, SuiteGrader(suite, None)
+    baseline, tables = await suite.prepare(task), []
+    for delta in (None, None, ["{", {"accounts": ["=", []]}, []], None):
+        trial = Trial(task=task.id, repeat=0, end="done", delta=delta)
+        tables.append({e.table for e in (await grading.grade(task, baseline, trial)).effects})
+    assert tables == [{"tickets"}, {"tickets"}, {"accounts", "tickets"}, {"tickets"}]
+    assert len(compared) == 2
 
 
 async def test_the_right_write_in_another_spelling_then_one_more_read_passes(ledger):

@@ -75,6 +75,15 @@ def _overlap(a: Box, b: Box) -> float:
     return across * up if across > 0 and up > 0 else 0.0
 
 
+def _covered(box: Box, taken: Counter[Box]) -> float:
+    left, bottom, right, top = box
+    return sum(
+        _overlap(box, other) * times
+        for other, times in taken.items()
+        if other[0] < right and other[2] > left and other[1] < top and other[3] > bottom
+    )
+
+
 def nearest(box: Box, spot: Spot) -> Spot:
     return min(max(spot[0], box[0]), box[2]), min(max(spot[1], box[1]), box[3])
 
@@ -91,8 +100,8 @@ def around(
     labels: Sequence[str], spots: Sequence[Spot], frame: Box, line: Sequence[Spot]
 ) -> list[Box]:
     """For each label, the nearest free place by its spot; crowded spots choose first."""
-    taken = [(x - _MARK, y - _MARK, x + _MARK, y + _MARK) for x, y in spots]
-    taken += [box for ends in pairwise(line) for box in _along(*ends)]
+    taken = Counter((x - _MARK, y - _MARK, x + _MARK, y + _MARK) for x, y in spots)
+    taken.update(box for ends in pairwise(line) for box in _along(*ends))
     crowding = [sum(math.dist(spot, other) < 40 for other in spots) for spot in spots]
     placed: dict[int, Box] = {}
     for index in sorted(range(len(spots)), key=lambda i: -crowding[i]):
@@ -106,15 +115,17 @@ def around(
             left = x + dx * distance - across * (0.5 - max(-0.5, min(0.5, dx * 2)))
             bottom = y + dy * distance - LINE_HEIGHT * (1 - dy) / 2
             box = (left, bottom, left + across, bottom + LINE_HEIGHT)
-            leader = _along(spot, nearest(box, spot))
             outside = across * LINE_HEIGHT - _overlap(box, frame)
-            covered = sum(_overlap(part, other) for part in (box, *leader) for other in taken)
+            covered = _covered(box, taken)
+            if round(outside + covered) + distance / 10 >= least:
+                continue
+            covered += sum(_covered(part, taken) for part in _along(spot, nearest(box, spot)))
             # A label that touches another point would be read as that point's.
             misleading = sum(math.dist(other, nearest(box, other)) < 10 for other in others)
             cost = round(outside + covered) + 8 * misleading + distance / 10
             if cost < least:
                 least, placed[index] = cost, box
-        taken += [placed[index], *_along(spot, nearest(placed[index], spot))]
+        taken.update([placed[index], *_along(spot, nearest(placed[index], spot))])
     return [placed[index] for index in range(len(spots))]
 
 

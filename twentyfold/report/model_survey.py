@@ -17,7 +17,7 @@ from twentyfold.records.verdict import ErrorLine, Verdict
 from twentyfold.report import wording
 from twentyfold.report.causes import Causes
 from twentyfold.report.groups import TaskFailures, searched
-from twentyfold.report.packing import Shelf, TaskPack, read_data, write_data
+from twentyfold.report.packing import Shelf, TaskPack, but_for_repeat, read_data, write_data
 from twentyfold.report.reading import read_outcomes
 from twentyfold.sandbox.pool import answer_jobs
 from twentyfold.schema import Json, Record
@@ -77,7 +77,8 @@ class ModelSurvey:
             if kinds := [flag.kind for flag in verdict.user_flags or ()]:
                 self.flags.update(["passed"] if verdict.passed else ["failed", *kinds])
         flagged = [verdict.repeat for verdict in verdicts if verdict.user_flags]
-        texts = [*dict.fromkeys(text for v in verdicts if not v.passed for text in searched(v))]
+        unlike = {but_for_repeat(v): v for v in verdicts if not v.passed}
+        texts = [*dict.fromkeys(text for v in unlike.values() for text in searched(v))]
         standing = _standing(outcomes)
         self.tasks[task] = TaskSurvey("".join(marks), standing, flagged, failures, texts, gained_by)
 

@@ -63,6 +63,11 @@ class Shelf:
             self._file, self._held = self._file + 1, []
 
 
+def but_for_repeat(outcome: Verdict | ErrorLine) -> str:
+    """The same for a task's trials that came out alike, which need wording only once."""
+    return outcome.model_dump_json(exclude={"repeat"})
+
+
 class TaskPack:
     """One model's trials of one task. They repeat each other, so each text is stored once."""
 
@@ -70,10 +75,13 @@ class TaskPack:
         self._baseline, self._brief = baseline or {}, brief
         self._texts: dict[str, int] = {}
         self._trials: dict[str, Json] = {}
+        self._outcomes: dict[str, Json] = {}
 
     def add(self, trial: Json, outcome: Verdict | ErrorLine, judging: Iterable[Json]) -> None:
         """`trial` is empty if the conversation was not kept."""
-        packed = _outcome(outcome)
+        if (alike := but_for_repeat(outcome)) not in self._outcomes:
+            self._outcomes[alike] = _outcome(outcome)
+        packed = dict(self._outcomes[alike])
         packed["tokens"] = _tokens([*trial.get("requests", ()), *judging])
         packed["notes"] = [*filter(None, [trial.get("crash")]), *trial.get("notes", ())]
         end, start = trial.get("end", "error"), self._baseline.get("state")

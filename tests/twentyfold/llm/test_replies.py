@@ -9,7 +9,7 @@ import pytest
 
 from tests.support.providers import APIS, Raw, Say, error, serve
 from tests.support.providers.talking import HELLO, LOOKUP, ask, connect, in_order
-from twentyfold.campaign.results.metrics import reply_warnings
+from twentyfold.campaign.results.tallies import ReplyTally
 from twentyfold.error_policy import POLICY, Handling
 from twentyfold.errors import ErrorKind, TrialError
 from twentyfold.llm.client import parse_raw
@@ -57,7 +57,7 @@ async def played(suite, agent, user=(), api="chat", **settings):
 
 
 def warnings(trial):
-    return reply_warnings([UsageLine(task=trial.task, repeat=0, requests=trial.requests)])
+    return ReplyTally([UsageLine(task=trial.task, repeat=0, requests=trial.requests)]).warnings()
 
 
 @pytest.mark.parametrize("reason", ["abort", "error", "insufficient_system_resource"])
