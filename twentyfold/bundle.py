@@ -16,16 +16,22 @@ def hash_file(path: Path) -> str:
 
 def hash_files(root: Path, *folders: str) -> dict[str, str]:
     """Relative path -> hash, for all but hidden files and what installing or running leaves."""
-    files = (file for top in folders or (".",) for file in files_under(root / top))
-    return dict(sorted((file.relative_to(root).as_posix(), hash_file(file)) for file in files))
+    hashes = {}
+    for top in folders or (".",):
+        skipped = len((root / top).parts)  # `relative_to` would take as long as the hashing.
+        above = (root / top).relative_to(root).parts
+        for file in files_under(root / top):
+            hashes["/".join(above + file.parts[skipped:])] = hash_file(file)
+    return dict(sorted(hashes.items()))
 
 
 def files_under(top: Path) -> Iterator[Path]:
     for folder, children, names in os.walk(top):
-        children[:] = [c for c in children if not _skipped(Path(folder, c))]
+        here = Path(folder)
+        children[:] = [child for child in children if not _skipped(here / child)]
         for name in names:
-            path = Path(folder, name)
-            if not name.startswith(".") and path.suffix != ".pyc" and path.is_file():
+            is_left_out = name.startswith(".") or name.endswith(".pyc")
+            if not is_left_out and (path := here / name).is_file():
                 yield path
 
 

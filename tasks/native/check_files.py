@@ -11,6 +11,7 @@ first release. Taking it out would owe all trials again, so it stays in with the
 import ast
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
+from functools import cache
 from pathlib import Path, PurePosixPath
 
 from twentyfold.errors import BadInput
@@ -20,19 +21,15 @@ from twentyfold.text.yaml_file import load_yaml
 
 class DomainCode:
     def __init__(self, folder: Path, files: Iterable[str]) -> None:
-        self._trees = {
-            name: _parsed(folder / name)
-            for name in files
-            if name.endswith(".py") and not name.startswith("../")
-        }
+        self._files = {n for n in files if n.endswith(".py") and not n.startswith("../")}
+        self._tree = cache(lambda name: _parsed(folder / name))
 
     def only_grading(self, yaml_files: Iterable[Path], server: Collection[str] | None) -> set[str]:
         """`server` is the command of the domain's own server, if it has one."""
         started = {file for word in server or () for file in (*_files_of(word), _tidy(word))}
         started |= {f"{word.replace('.', '/')}/__main__.py" for word in server or ()}
-        roots = {n for n in self._trees if n in started or _top(n) in ("tools", "models")}
-        spare = self._trees.keys() - self._reached(roots)
-        if not spare:
+        roots = {n for n in self._files if n in started or _top(n) in ("tools", "models")}
+        if roots == self._files or not (spare := self._files - self._reached(roots)):
             return set()
         named = {file for module in _named_modules(yaml_files) for file in _files_of(module)}
         checks = self._reached({n for n in spare if n in named or self._looks_like_a_check(n)})
@@ -41,7 +38,7 @@ class DomainCode:
         return checks - self._reached(roots)
 
     def _looks_like_a_check(self, name: str) -> bool:
-        functions = (node for node in self._trees[name].body if isinstance(node, ast.FunctionDef))
+        functions = (node for node in self._tree(name).body if isinstance(node, ast.FunctionDef))
         takes = ([argument.arg for argument in node.args.args] for node in functions)
         return any(
             len(names) == 3 and (_top(name) == "checks" or names[:2] == ["start", "final"])
@@ -51,13 +48,13 @@ class DomainCode:
     def _reached(self, roots: Collection[str]) -> set[str]:
         found = list(roots)
         for name in found:
-            found += {file for file in self._imported(name) if file in self._trees} - set(found)
+            found += {file for file in self._imported(name) if file in self._files} - set(found)
         return set(found)
 
     def _imported(self, name: str) -> Iterator[str]:
         package = list(PurePosixPath(name).parts[:-1])
         yield from _files_of(".".join([*package, "__init__"]))
-        for node in ast.walk(self._trees[name]):
+        for node in ast.walk(self._tree(name)):
             if isinstance(node, ast.Import):
                 bases, modules = [[], package], [alias.name for alias in node.names]
             elif isinstance(node, ast.ImportFrom):

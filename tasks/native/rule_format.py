@@ -5,7 +5,6 @@ from typing import Annotated, Literal, Self
 
 from pydantic import (
     BeforeValidator,
-    ConfigDict,
     Discriminator,
     Field,
     StringConstraints,
@@ -22,7 +21,7 @@ CHECK = r"^[^\W\d]\w*(\.[^\W\d]\w*)*:[^\W\d]\w*$"
 
 
 class Documented(Settings):
-    model_config = ConfigDict(use_attribute_docstrings=True)
+    """The docstrings of its fields go into the schemas for editors."""
 
 
 class MatcherEntry(Documented):

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 import sqlalchemy as sa
 from sqlalchemy import BigInteger, Boolean, Column, Float, Integer, LargeBinary, Table, Text
-from sqlalchemy.dialects import postgresql, sqlite
 
 from twentyfold.errors import BadInput, JournalError
 from twentyfold.records.messages import Usage
@@ -198,7 +198,8 @@ class JournalDatabase:
             connection.exec_driver_sql("SELECT pg_advisory_xact_lock(20202020)")
 
     def insert(self, table: Table) -> Any:
-        return (postgresql if self._postgres else sqlite).insert(table)
+        dialect = "postgresql" if self._postgres else "sqlite"
+        return import_module(f"sqlalchemy.dialects.{dialect}").insert(table)
 
     def insert_new(self, table: Table) -> Any:
         return self.insert(table).on_conflict_do_nothing()
