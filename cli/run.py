@@ -156,12 +156,13 @@ def _run_campaign(server: "Server | None", fresh: bool) -> "RunOutcome":
 
 
 def _run_part(part: "Part") -> "RunOutcome":
-    from twentyfold.campaign.running.part import run_part
+    from twentyfold.campaign.running.scheduling.jobs import warm_workers
 
-    params = _params(fresh=False)
     _interrupt_on_signals()
-    with reserved_stdout():
-        return run_part(Path.cwd(), params, part)
+    with warm_workers(), reserved_stdout():
+        from twentyfold.campaign.running.part import run_part  # NumPy's threads would bar a fork.
+
+        return run_part(Path.cwd(), _params(fresh=False), part)
 
 
 def _interrupt_on_signals() -> None:

@@ -11,17 +11,10 @@ from twentyfold.campaign.status.run_keys import seems_finished
 from twentyfold.errors import BadInput, Stopped
 from twentyfold.flows.server import Server
 from twentyfold.records.metrics import Metrics
-from twentyfold.sandbox.warm_parent import warm_parent
 
 if TYPE_CHECKING:
     from twentyfold.campaign.running.context import RunContext
     from twentyfold.campaign.setup.params import Params
-
-_FOR_WORKERS = (
-    "twentyfold.campaign.running.scheduling.worker",
-    "twentyfold.sandbox.connection",
-    "httpcore",
-)
 
 
 @contextmanager
@@ -35,8 +28,11 @@ def head_start(root: Path, *, fresh: bool) -> Iterator[Server | None]:
     if not is_set_up or (not fresh and seems_finished(workspace)):
         yield None
         return
-    with workspace.locked(), Server(root) as server, warm_parent(*_FOR_WORKERS):
-        yield server
+    with workspace.locked(), Server(root) as server:
+        from twentyfold.campaign.running.scheduling.jobs import warm_workers
+
+        with warm_workers():
+            yield server
 
 
 def run_campaign(

@@ -22,8 +22,8 @@ def not_canonical_because(pins: Pins, models: Mapping[str, ModelMetrics]) -> lis
     reasons = differs_from_published(pins) if is_imported(pins) else list(_set_up_faults(pins))
     for name, model in models.items():
         if not model.complete:
-            owed = [f"{counted(model.errors, 'error')} outstanding"] * bool(model.errors)
-            owed += [f"{counted(model.not_run, 'trial')} not run"] * bool(model.not_run)
+            owed = [f"{counted(model.errors, 'error')} outstanding"] if model.errors else []
+            owed += [f"{counted(model.not_run, 'trial')} not run"] if model.not_run else []
             reasons.append(f"{name} has {' and '.join(owed)}.")
     return reasons
 

@@ -1,5 +1,6 @@
 """What the driver and a worker process say to each other. No key is ever part of it."""
 
+from contextlib import AbstractContextManager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, Self
@@ -11,8 +12,11 @@ from twentyfold.campaign.setup.plan import Plan
 from twentyfold.pricing.card import RateCard
 from twentyfold.records.pins import Dependencies
 from twentyfold.sandbox.pool import WorkerDied, WorkerPool
+from twentyfold.sandbox.warm_parent import warm_parent
 from twentyfold.schema import Json, Record
 from twentyfold.serve.fatal_crashes import FatalCrash, crashes_in
+
+_WORKER = "twentyfold.campaign.running.scheduling.worker"
 
 
 class PlanJob(Record):
@@ -87,7 +91,12 @@ class ShardResult(Record):
 
 
 def trial_workers(root: Path) -> WorkerPool[ShardResult]:
-    return WorkerPool(root, "twentyfold.campaign.running.scheduling.worker", ShardResult)
+    return WorkerPool(root, _WORKER, ShardResult)
+
+
+def warm_workers() -> AbstractContextManager[None]:
+    """Within this, they start with what a trial would import."""
+    return warm_parent(_WORKER, "twentyfold.sandbox.connection", "httpcore")
 
 
 def run_job(workers: WorkerPool[ShardResult], job: Job) -> ShardResult:
