@@ -17,10 +17,12 @@ import warnings
 from collections.abc import Collection, Sequence
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from importlib.metadata import distributions
+from importlib.util import find_spec
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent
-PIP = [sys.executable, "-m", "pip", "install", "--quiet", "--no-deps", "--no-compile"]
+PIP = (sys.executable, "-m", "pip")
+INSTALL = ("install", "--quiet", "--no-deps", "--no-compile")
 AT_ONCE = 4
 # Other packages' own tests are never imported, and a suite's code is always read from its source.
 NOT_COMPILED = re.compile(r"site-packages/.*/tests/|/tasks/(builtin|native/scaffold)/")
@@ -37,13 +39,25 @@ def split(lock: str, installed: Collection[str]) -> tuple[list[str], list[str]]:
     return present, [entry for entry in entries if _name(entry) not in names]
 
 
-def _pip(arguments: Sequence[str]) -> None:
-    if status := subprocess.run([*PIP, *arguments]).returncode:
+def _run(*command: str) -> None:
+    if status := subprocess.run(command).returncode:
         sys.exit(status)
 
 
+def _first_pip() -> Sequence[str]:
+    """Python's own pip runs from its wheel. To install it, only to replace it, takes 4 seconds."""
+    if not find_spec("pip"):
+        bundled = Path(sysconfig.get_path("stdlib"), "ensurepip", "_bundled")
+        for wheel in Path(sysconfig.get_config_var("WHEEL_PKG_DIR") or bundled).glob("pip-*.whl"):
+            return sys.executable, str(wheel / "pip")
+        # This says what to install, on a system that ships Python without pip.
+        _run(sys.executable, "-m", "venv", sys.prefix)
+    return PIP
+
+
 def _pip_silently(arguments: Sequence[str]) -> bool:
-    return not subprocess.run([*PIP, "--no-input", *arguments], capture_output=True).returncode
+    command = [*PIP, *INSTALL, "--no-input", *arguments]
+    return not subprocess.run(command, capture_output=True).returncode
 
 
 def install(lock: str, folder: Path) -> None:
@@ -51,17 +65,17 @@ def install(lock: str, folder: Path) -> None:
         (folder / f"{name}.txt").write_text("\n".join(entries))
         return ["--requirement", str(folder / f"{name}.txt")]
 
-    present, new = split(lock, [package.name or "" for package in distributions()])
+    present, new = split(lock, ["pip", *(package.name or "" for package in distributions())])
     # Alone, since an upgrade removes folders. It brings the locked pip, which reads an index
     # three times as fast as the one that comes with Python 3.11.
-    _pip(listed(present, "present"))
+    _run(*_first_pip(), *INSTALL, *listed(present, "present"))
     jobs = [listed(new[n::AT_ONCE], n) for n in range(min(AT_ONCE, len(new)))]
     jobs.append(["--editable", str(ROOT)])
     with ThreadPoolExecutor(len(jobs)) as pool:
         worked = list(pool.map(_pip_silently, jobs))
     for job, has_worked in zip(jobs, worked, strict=True):
         if not has_worked:  # Now pip can ask for a password, or say what is wrong.
-            _pip(job)
+            _run(*PIP, *INSTALL, *job)
 
 
 def _compile(file: Path) -> None:
