@@ -54,7 +54,7 @@ class DomainCode:
     def _imported(self, name: str) -> Iterator[str]:
         package = list(PurePosixPath(name).parts[:-1])
         yield from _files_of(".".join([*package, "__init__"]))
-        for node in ast.walk(self._tree(name)):
+        for node in _statements(self._tree(name)):
             if isinstance(node, ast.Import):
                 bases, modules = [[], package], [alias.name for alias in node.names]
             elif isinstance(node, ast.ImportFrom):
@@ -74,6 +74,14 @@ def kept_hash(pinned: SuiteIdentity, path: str) -> str | None:
 def is_among(module: str, files: Collection[str]) -> bool:
     path = module.replace(".", "/")
     return f"{path}.py" in files or f"{path}/__init__.py" in files
+
+
+def _statements(node: ast.AST) -> Iterator[ast.AST]:
+    """At any depth. Expressions are most of a tree, and hold no import."""
+    for child in ast.iter_child_nodes(node):
+        if isinstance(child, ast.stmt | ast.ExceptHandler | ast.match_case):
+            yield child
+            yield from _statements(child)
 
 
 def _files_of(module: str) -> Iterator[str]:

@@ -3,8 +3,9 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
-from sqlalchemy import Connection, MetaData
+from sqlalchemy import Connection, Integer, MetaData, Select, select
 
 from twentyfold.legacy.backends import BackendBehaviour
 from twentyfold.sandbox.tool_results import ResultReader
@@ -24,3 +25,13 @@ class Layout:
     def read_result(self) -> ResultReader:
         columns = (frozenset(c.name for c in t.columns) for t in self.metadata.tables.values())
         return ResultReader(self.behaviour.whole_results, set(columns))
+
+    @cached_property
+    def id_queries(self) -> dict[str, Select[Any]]:
+        """For each table whose key may be a text. Making a query takes longer than running it."""
+        return {
+            name: select(key)
+            for name, table in self.metadata.tables.items()
+            for key in table.primary_key
+            if len(table.primary_key) == 1 and not isinstance(key.type, Integer)
+        }

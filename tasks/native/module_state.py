@@ -59,6 +59,10 @@ def _module_of(thing: object) -> str:
     )
 
 
+def _variables(module: ModuleType) -> list[tuple[str, object]]:
+    return [item for item in list(vars(module).items()) if not item[0].startswith("__")]
+
+
 def _shared(module: ModuleType, name: str) -> BadInput:
     return BadInput(
         f"{module.__file__}: a tool changed `{name}`, which all trials share, so "
@@ -91,14 +95,18 @@ class ModuleState:
                     self._refusal = _shared(module, name)
         if self._refusal:
             raise self._refusal
+        # Most variables are imports of another module's. Keeping the value keeps its id its own.
+        done: dict[int, tuple[object, object]] = {}
         for module in self._modules():
-            for name, now in self.outlines(module, self.is_domains).items():
+            for name, value in _variables(module):
+                if id(value) not in done:
+                    done[id(value)] = value, self._outline(value, set(), self.is_domains)
+                now = done[id(value)][1]
                 if self._first.setdefault((module.__name__, name), now) != now:
                     raise _shared(module, name)
 
     def outlines(self, module: ModuleType, owns: Callable[[object], bool]) -> dict[str, object]:
-        variables = [item for item in list(vars(module).items()) if not item[0].startswith("__")]
-        return {name: self._outline(value, set(), owns) for name, value in variables}
+        return {name: self._outline(value, set(), owns) for name, value in _variables(module)}
 
     def _modules(self) -> Iterator[ModuleType]:
         pending = [sys.modules[self._package]]

@@ -4,7 +4,7 @@ from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 
-from sqlalchemy import Connection, Integer, select
+from sqlalchemy import Connection
 
 from twentyfold.records.messages import DONE
 from twentyfold.sandbox.row_security import unrestricted
@@ -106,10 +106,8 @@ class NativeTask:
                 self._add_rows(connection)
                 connection.rollback()
             return {
-                name: [value for value in connection.scalars(select(key)) if isinstance(value, str)]
-                for name, table in self.domain.layout.metadata.tables.items()
-                for key in table.primary_key
-                if len(table.primary_key) == 1 and not isinstance(key.type, Integer)
+                name: [value for value in connection.scalars(ids).all() if isinstance(value, str)]
+                for name, ids in self.domain.layout.id_queries.items()
             }
 
     def _add_rows(self, connection: Connection) -> None:

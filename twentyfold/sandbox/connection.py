@@ -14,6 +14,7 @@ import anyio
 from mcp import Client, ClientSession, MCPError, types
 from mcp.client.streamable_http import streamable_http_client
 from mcp.shared._httpx_utils import create_mcp_http_client
+from mcp.types.version import LATEST_MODERN_VERSION
 from pydantic import ValidationError
 
 from twentyfold.errors import ErrorKind, TrialError
@@ -161,8 +162,9 @@ async def connect(
 @asynccontextmanager
 async def _session(target: Any, timeout: float) -> AsyncIterator[ClientSession]:
     if hasattr(target, "streamable_http_app"):
-        async with Client(target, mode="auto", read_timeout_seconds=timeout) as client:
-            yield client.session
+        # A server in this process speaks our own revision, so there is nothing to discover.
+        async with Client(target, mode=LATEST_MODERN_VERSION, read_timeout_seconds=timeout) as own:
+            yield own.session
         return
     async with (
         target as (read, write),

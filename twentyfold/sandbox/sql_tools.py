@@ -126,7 +126,9 @@ def tool_server(
         content = types.TextContent(text=result.text)
         return types.CallToolResult(content=[content], is_error=result.is_error)
 
-    return Server("twentyfold", on_list_tools=list_tools, on_call_tool=call_tool)
+    server = Server("twentyfold", on_list_tools=list_tools, on_call_tool=call_tool)
+    server.middleware.clear()  # It would make a tracing span for each call, which nothing reads.
+    return server
 
 
 def _unknown(value: object) -> NoReturn:
