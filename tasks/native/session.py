@@ -97,7 +97,7 @@ async def open_session(
     domain, outline = task.domain, task.domain.outline
     guests = outline.server.settings.connections if outline.server else 0
     state = domain.module_state
-    modules = state and PrivateModules(state, watches_application=watches_application)
+    modules = PrivateModules(state, watches_application=watches_application) if state else None
     async with AsyncExitStack() as stack:
         try:
             database = await stack.enter_async_context(backend.clone(domain.template, guests))
