@@ -7,6 +7,7 @@ only the standard library.
 """
 
 import compileall
+import gc
 import os
 import re
 import subprocess
@@ -21,6 +22,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent
+PACKAGES = Path(sysconfig.get_path("purelib"))
 PIP = (sys.executable, "-m", "pip")
 INSTALL = ("install", "--quiet", "--no-deps", "--no-compile")
 AT_ONCE = 4
@@ -69,6 +71,7 @@ def install(lock: str, folder: Path) -> None:
     # Alone, since an upgrade removes folders. It brings the locked pip, which reads an index
     # three times as fast as the one that comes with Python 3.11.
     _run(*_first_pip(), *INSTALL, *listed(present, "present"))
+    write_bytecode(PACKAGES / "pip")  # Or each of those that start next would compile it.
     jobs = [listed(new[n::AT_ONCE], n) for n in range(min(AT_ONCE, len(new)))]
     jobs.append(["--editable", str(ROOT)])
     with ThreadPoolExecutor(len(jobs)) as pool:
@@ -84,18 +87,17 @@ def _compile(file: Path) -> None:
         compileall.compile_file(file, rx=NOT_COMPILED, quiet=2)
 
 
-def write_bytecode() -> None:
-    """Where Python may not write it later, each start of a command would compile it again."""
-    package = ROOT / "twentyfold"
-    floors = [path.resolve() for path in package.iterdir() if path.is_symlink()]
-    folders = [Path(sysconfig.get_path("purelib")), package, *floors]
-    with ProcessPoolExecutor() as pool:  # Compileall's own pool takes one file at a time.
-        list(pool.map(_compile, (f for d in folders for f in d.rglob("*.py")), chunksize=50))
+def write_bytecode(*folders: Path) -> None:
+    files = (file for folder in folders for file in folder.rglob("*.py"))
+    with ProcessPoolExecutor(initializer=gc.disable) as pool:  # Compileall's takes one at a time.
+        list(pool.map(_compile, files, chunksize=20))
 
 
 if __name__ == "__main__":
-    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # Pip starts a dozen times.
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # A build starts its tools several times.
     with tempfile.TemporaryDirectory() as scratch:
         install(Path(sys.argv[1]).read_text(), Path(scratch))
+    # Where Python may not write it later, each start of a command would compile it again.
     if os.environ.get("PIP_COMPILE") != "false":
-        write_bytecode()
+        floors = [path.resolve() for path in (ROOT / "twentyfold").iterdir() if path.is_symlink()]
+        write_bytecode(PACKAGES, ROOT / "twentyfold", *floors)
