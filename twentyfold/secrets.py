@@ -13,6 +13,7 @@ from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path
 from threading import Lock
+from typing import AnyStr
 from urllib.parse import quote, unquote
 
 from dotenv import dotenv_values
@@ -188,16 +189,26 @@ def _forms(value: str) -> frozenset[str]:
     return frozenset({value, json.dumps(value)[1:-1], repr(value)[1:-1], quoted})
 
 
-def _variables() -> Iterator[tuple[str, str]]:
-    # Agents' threads set and unset variables meanwhile.
-    current = ((name, os.environ.get(name, "")) for name in list(os.environ))
-    for name, value in (*current, *_from_file.items(), *_withheld.copy().items()):
-        yield name, value.strip()
+def _variables() -> frozenset[tuple[str, str]]:
+    """Those that may hold a secret. Each tool call asks, so they are sifted only after a change."""
+    # Copies, as agents' threads set and unset variables meanwhile. `os.environ` decodes on reading.
+    sources = getattr(os.environ, "_data", os.environ), _from_file, _withheld
+    return _long_enough(*(tuple(source.copy().items()) for source in sources))
 
 
-def _in_the_environment() -> Iterator[str]:
-    for name, value in _variables():
-        yield from _secrets_in(name, value, False)
+@lru_cache(maxsize=1)
+def _long_enough(*sources: tuple[tuple[AnyStr, AnyStr], ...]) -> frozenset[tuple[str, str]]:
+    pairs = ((os.fsdecode(k), os.fsdecode(v).strip()) for source in sources for k, v in source)
+    return frozenset((name, value) for name, value in pairs if len(value) >= _SHORTEST)
+
+
+def _in_the_environment() -> tuple[str, ...]:
+    return _secrets_among(_variables())
+
+
+@lru_cache(maxsize=1)
+def _secrets_among(variables: frozenset[tuple[str, str]]) -> tuple[str, ...]:
+    return tuple(part for name, value in variables for part in _secrets_in(name, value, False))
 
 
 @lru_cache(maxsize=4096)

@@ -118,3 +118,13 @@ def test_mentions_and_links_are_inert_in_a_post(monkeypatch):
     webhook.post("", Night(campaign="n", status="failed", exit_status=3, problems=[problem]))
     assert not any(live in sent[0] for live in ("@channel", "<!here>", "://", "evil.com"))
     assert "pass@1 in params.yaml" in sent[0] and "@channel" in sent[0].replace("\u200b", "")
+
+
+def test_the_environment_is_sifted_again_only_when_it_has_changed(monkeypatch):
+    monkeypatch.setenv("ROTATED_TOKEN", "first-value-81")
+    assert secrets.redact("first-value-81 other-value-82") == "[secret] other-value-82"
+    with monkeypatch.context() as unchanged:
+        unchanged.delattr(secrets, "_secrets_in")
+        assert secrets.redact("first-value-81") == "[secret]"
+    monkeypatch.setenv("ROTATED_TOKEN", "other-value-82")
+    assert secrets.redact("first-value-81 other-value-82") == "first-value-81 [secret]"
