@@ -16,7 +16,7 @@ from twentyfold.legacy.backends import BackendBehaviour
 from twentyfold.sandbox import row_security
 from twentyfold.sandbox.sql import Template, cause, is_outage, lost
 from twentyfold.sandbox.sql_catalog import internal_tables
-from twentyfold.sandbox.sql_state import StateReader
+from twentyfold.sandbox.sql_state import IdReader, StateReader
 from twentyfold.sandbox.sql_tools import SqlTool
 from twentyfold.schema import digest
 from twentyfold.suite import SuiteIdentity
@@ -178,7 +178,8 @@ class Domain:
             if whole
             else StateReader(tables, connection.dialect, self.behaviour.parses_enum_lists)
         )
-        self.layout = Layout(metadata, rules, read, self.behaviour, guarded)
+        ids = IdReader(metadata.tables, connection.dialect)
+        self.layout = Layout(metadata, rules, read, ids, self.behaviour, guarded)
         if whole:
             self._refuse_unreadable(connection)
         with row_security.unrestricted(connection, guarded):

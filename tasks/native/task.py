@@ -105,10 +105,7 @@ class NativeTask:
             if self._rows:
                 self._add_rows(connection)
                 connection.rollback()
-            return {
-                name: [value for value in connection.scalars(ids).all() if isinstance(value, str)]
-                for name, ids in self.domain.layout.id_queries.items()
-            }
+            return self.domain.layout.read_ids(connection)
 
     def _add_rows(self, connection: Connection) -> None:
         if self._writes is None:

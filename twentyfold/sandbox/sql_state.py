@@ -12,7 +12,7 @@ from typing import Any
 from uuid import UUID
 
 from pydantic import BaseModel
-from sqlalchemy import Column, Connection, Result, Row, ScalarResult, Table, inspect, types
+from sqlalchemy import Column, Connection, Result, Row, ScalarResult, Table, inspect, select, types
 from sqlalchemy.engine import Dialect, MappingResult
 
 from twentyfold.sandbox.sql_values import json_of
@@ -115,6 +115,35 @@ class TableReader:
                     row[name] = convert(value)
         # Sorted here because databases collate text differently.
         return sorted(rows, key=lambda row: [rank(row[name]) for name in self._key])
+
+
+class IdReader:
+    """Reads the ids that are texts. Every trial does, so plain ones come through the driver."""
+
+    def __init__(self, tables: Mapping[str, Table], dialect: Dialect) -> None:
+        self._keys = {
+            name: key
+            for name, table in tables.items()
+            for key in table.primary_key
+            if len(table.primary_key) == 1 and not isinstance(key.type, types.Integer)
+        }
+        self._plain = {
+            name: str(select(key).compile(dialect=dialect))
+            for name, key in self._keys.items()
+            if type(key.type) in (types.String, types.Text, types.VARCHAR, types.TEXT)
+        }
+
+    def __call__(self, connection: Connection) -> dict[str, list[str]]:
+        if not connection.in_transaction():
+            connection.begin()  # So that the caller's rollback reaches the driver.
+        ids = {}
+        with closing(connection.connection.cursor()) as cursor:
+            for name, key in self._keys.items():
+                if name in self._plain:
+                    cursor.execute(self._plain[name], ())
+                rows = cursor.fetchall() if name in self._plain else connection.execute(select(key))
+                ids[name] = [value for (value,) in rows if isinstance(value, str)]
+        return ids
 
 
 def _plain_type(kind: types.TypeEngine[Any]) -> type | None:
