@@ -47,7 +47,7 @@ def measure(part: Part, bench: Bench, count: int) -> Json:
 def _options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
-    add("parts", nargs="*", help=f"of {', '.join(PARTS)}")
+    add("parts", nargs="*", help=f"of {', '.join(PARTS)}; `cpu:5` gives one its own rounds")
     add("--data", type=Path)
     add("--release")
     add("--python", type=find)
@@ -62,11 +62,15 @@ def _options() -> argparse.Namespace:
     options = parser.parse_args()
     if options.tb and not options.data:
         parser.error("--tb needs --data")
-    if options.rounds < 1:
-        parser.error("--rounds must be 1 or more")
-    if unknown := set(options.parts) - PARTS.keys():
-        parser.error(f"there is no part {unknown.pop()}. Choose from {', '.join(PARTS)}")
-    options.parts = options.parts or [name for name, part in PARTS.items() if part.by_default]
+    given = options.parts or [name for name, part in PARTS.items() if part.by_default]
+    options.parts = {}
+    for name, _, own in (word.partition(":") for word in given):
+        rounds = own or str(1 if options.quick else options.rounds)
+        if name not in PARTS:
+            parser.error(f"there is no part {name}. Choose from {', '.join(PARTS)}")
+        if not rounds.isdecimal() or not int(rounds):
+            parser.error(f"{name} needs 1 or more rounds, not {rounds}")
+        options.parts[name] = int(rounds)
     return options
 
 
@@ -93,7 +97,6 @@ def _bench(options: argparse.Namespace, home: Path) -> Bench:
 
 def main() -> None:
     options = _options()
-    rounds = 1 if options.quick else options.rounds
     with tempfile.TemporaryDirectory() as scratch:
         bench = _bench(options, (options.keep or Path(scratch)).resolve())
         names = NAMES | {EARLIER: bench.commits.get(EARLIER, "the earlier commit")}
@@ -101,10 +104,11 @@ def main() -> None:
         record = {"commits": bench.commits, "cores": os.cpu_count(), "suite": suite}
         record |= {"quick": options.quick, "parts": parts}
         print(f"{bench.commits[OURS]} on {os.cpu_count()} cores; {suite}; a scripted endpoint")
-        print("Tiny sizes: the figures mean nothing" if options.quick else f"Median of {rounds}")
-        for name in options.parts:
+        if options.quick:
+            print("The sizes are tiny, so the figures mean nothing")
+        for name, rounds in options.parts.items():
             parts[name] = part = measure(PARTS[name], bench, rounds)
-            print(f"\n== {name}, in {part['seconds']:.0f} s")
+            print(f"\n== {name}: the median of {rounds} and the range, in {part['seconds']:.0f} s")
             for row in part["rows"]:
                 print(*lines(row, names), sep="\n")
             for contender, failure in part["failures"].items():
