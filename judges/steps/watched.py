@@ -1,8 +1,9 @@
 """See what each call writes, by making the calls again on a fresh backend."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 from twentyfold.judges.state.values import canonical, identical
@@ -25,13 +26,21 @@ class WatchedWrites:
     changes: list[_RowChange]
     rules: Mapping[str, TableRules]
 
+    @cached_property
+    def _by_row(self) -> dict[tuple[str, str | None], list[_RowChange]]:
+        found = defaultdict(list)
+        for change in self.changes:
+            row = change.after or change.before or {}
+            found[change.table, key_of(row, self.rules[change.table])].append(change)
+        return found
+
     def __call__(self, effect: Effect) -> list[Write]:
-        writes = []
-        for call, table, before, after in self.changes:
-            rule = self.rules[table]
+        writes, rule = [], self.rules.get(effect.table, TableRules())
+        key = effect.key if rule.key else None
+        for call, _, before, after in self._by_row.get((effect.table, key), ()):
             # A row without a key is changed by going and coming again.
             row = after or (before if rule.key or effect.field is None else None)
-            if table != effect.table or row is None or not is_about(effect, row, rule):
+            if row is None or not is_about(effect, row, rule):
                 continue
             if effect.field is None:
                 if before is None or after is None:

@@ -4,6 +4,7 @@ import json
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import partial
+from typing import TypeAlias
 
 from twentyfold.judges.state.values import identical
 from twentyfold.judges.steps.inferred import InferredWrites, named_values
@@ -13,6 +14,9 @@ from twentyfold.schema import Json
 from twentyfold.suite import Call, StateComparison
 
 _LONGEST_ARGUMENTS = 1000
+
+_Try: TypeAlias = tuple[float, int]
+"""How like a reference call one of the agent's is, and its number."""
 
 
 def inferred_steps(
@@ -63,8 +67,9 @@ def wrong_steps(
         )
         for number, effects in sorted(written.items())
     ]
+    tries = _tries(calls, reference) if omitted else {}
     for number, effects in sorted(omitted.items()):
-        nearest = _nearest(reference[number], calls, reference)
+        nearest = _nearest(reference[number], tries.get(number, ()), calls, reference)
         refused = nearest is not None and calls[nearest].refused
         steps.append(
             WrongStep(
@@ -88,7 +93,10 @@ def _expected(call: Call, wanted: Sequence[Call], calls: Sequence[MadeCall]) -> 
 
 
 def _likeness(one: Call, other: Call) -> float:
-    ours, theirs = (set(named_values(call.arguments)) for call in (one, other))
+    return _share(set(named_values(one.arguments)), set(named_values(other.arguments)))
+
+
+def _share(ours: set[tuple[str, str]], theirs: set[tuple[str, str]]) -> float:
     return len(ours & theirs) / (len(ours | theirs) or 1)
 
 
@@ -108,18 +116,27 @@ def _stopped_short(
     )
 
 
-def _nearest(wanted: Call, calls: Sequence[MadeCall], reference: Sequence[Call]) -> int | None:
-    """The agent's likeliest try at a reference call: the same tool, and no closer to another."""
-    rivals = [call for call in reference if call.tool == wanted.tool and call != wanted]
+def _tries(calls: Sequence[MadeCall], reference: Sequence[Call]) -> dict[int, list[_Try]]:
+    """For each reference call, the agent's calls of the same tool that are no closer to another."""
+    tries = defaultdict(list)
+    wanted = [set(named_values(call.arguments)) for call in reference]
+    for number, made in enumerate(calls):
+        given = set(named_values(made.call.arguments))
+        same_tool = (at for at, call in enumerate(reference) if call.tool == made.call.tool)
+        shares = {at: _share(given, wanted[at]) for at in same_tool}
+        most = max(shares.values(), default=0)
+        for at in (at for at, share in shares.items() if share == most):
+            tries[at].append((most, number))
+    return tries
+
+
+def _nearest(
+    wanted: Call, tries: Sequence[_Try], calls: Sequence[MadeCall], reference: Sequence[Call]
+) -> int | None:
+    """The agent's likeliest try at a reference call."""
     # The very same call is a try that wrote nothing, unless the reference just makes it more often.
     in_vain = sum(made.call == wanted for made in calls) >= reference.count(wanted)
-    tries = [
-        (_likeness(made.call, wanted), number)
-        for number, made in enumerate(calls)
-        if made.call.tool == wanted.tool
-        and (made.refused or in_vain or made.call != wanted)
-        and all(_likeness(made.call, rival) <= _likeness(made.call, wanted) for rival in rivals)
-    ]
+    tries = [(s, n) for s, n in tries if calls[n].refused or in_vain or calls[n].call != wanted]
     return max(tries)[1] if tries else None
 
 

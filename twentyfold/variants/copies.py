@@ -10,7 +10,7 @@ import json
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
-from typing import Protocol, TypeAlias, runtime_checkable
+from typing import Any, Protocol, TypeAlias, runtime_checkable
 
 from twentyfold.errors import ErrorKind, TrialError
 from twentyfold.sandbox.connection_slots import booking
@@ -141,7 +141,8 @@ class Copies:
                     await released.wait()
 
         holder = self._holder = asyncio.create_task(hold())
-        await asyncio.wait([opened, holder], return_when=asyncio.FIRST_COMPLETED)
+        either: list[asyncio.Future[Any]] = [opened, holder]
+        await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
         if holder.done():
             await self.aclose()  # It raises why the backend did not open.
         self._copy = opened.result()
