@@ -160,12 +160,12 @@ def test_links_lead_somewhere(page):
 
 def test_mistakes_in_a_page_are_found(tmp_path):
     text = (
-        "`twentyfold fly`, `--quick`, `run --gate`, `suite.folder` and [a link](#nowhere).\n"
+        "`twentyfold fly`, `--hurry`, `run --gate`, `suite.folder` and [a link](#nowhere).\n"
         "```sh\ntwentyfold prices audit --slow\n```\n"
         "```yaml\nmodels: {m: {retry: {tries: 1}}}\nbudget: 1\n```\n"
     )
     (tmp_path / "page.md").write_text(text)
-    assert unknown_commands(text) == ["--slow", "fly", "--gate", "--quick"]
+    assert unknown_commands(text) == ["--slow", "fly", "--gate", "--hurry"]
     assert unknown_params(text) == ["models.m.retry.tries", "budget", "suite.folder"]
     assert broken_links(tmp_path / "page.md") == ["#nowhere"]
 
