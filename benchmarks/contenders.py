@@ -36,7 +36,8 @@ def earlier_checkout(ref: str) -> Path:
 def inspect_program() -> Path:
     folder = KEPT / INSPECT[0].replace("==", "-")
     if not (folder / "installed").exists():
-        subprocess.run([sys.executable, "-m", "venv", folder], check=True)
-        subprocess.run([folder / "bin/pip", "install", "--quiet", *INSPECT], check=True)
+        subprocess.run([sys.executable, "-m", "venv", "--without-pip", folder], check=True)
+        pip = [sys.executable, "-m", "pip", "--python", folder / "bin/python"]
+        subprocess.run([*pip, "install", "--quiet", *INSPECT], check=True)
         (folder / "installed").touch()
     return folder / "bin/inspect"

@@ -125,7 +125,7 @@ def _costs(small: Result, large: Result) -> Figures:
         "stored": large.stored_bytes / large.load.trials / 1000,
     }
     if large.journal_bytes:
-        figures["journal"] = large.journal_bytes / large.load.trials / 1000
+        figures["journal"] = _added(small, large, lambda result: result.journal_bytes) / 1000
     return figures
 
 
@@ -164,12 +164,17 @@ def install(bench: Bench, contender: str) -> Figures:
 def latency(bench: Bench, contender: str) -> Figures:
     """The model's own time is that of the same requests on as many slots, with no other cost."""
     chosen, (slots, seconds) = bench.spread(15), (4, 0.1) if bench.quick else (500, 5)
-    stats = bench.run(contender, Load(chosen, bench.repeats, slots, seconds)).stats
-    free_at = [0.0] * slots
+    result = bench.run(contender, Load(chosen, bench.repeats, slots, seconds))
+    stats, free_at = result.stats, [0.0] * slots
     for task in (task for task in bench.tasks if task.id in chosen for _ in range(bench.repeats)):
         requests = len(task.reference) + 4  # The question, its answer, the search, the goodbye.
         free_at[free_at.index(min(free_at))] += requests * seconds
-    return {"live": stats["last"] - stats["first"], "own": max(free_at), "held": stats["most_held"]}
+    return {
+        "live": stats["last"] - stats["first"],
+        "own": max(free_at),
+        "held": stats["most_held"],
+        "cpu": result.measured.cpu * 1000 / result.load.trials,
+    }
 
 
 def fan_out(bench: Bench, contender: str) -> Figures:
@@ -211,6 +216,7 @@ _COSTS = [
     Row("stored", "Result files per trial", "KB"),
     Row("journal", "Journal per trial", "KB"),
 ]
+_AGAINST_TB = [replace(_CPU, target=Target(TB, 25, less=True)), *_COSTS]
 _START = [
     Row("run", "2 tasks x 20 with instant replies, in a new workspace", "s", Target(INSPECT, 1.5)),
     Row("requests", "Model requests of that run", "requests"),
@@ -223,6 +229,7 @@ _START = [
 _LATENCY = [
     Row("live", "500 live trials at 5 s a reply", "s", Target(OURS, 1.15, "own")),
     Row("held", "Requests held at once", "requests"),
+    Row("cpu", "CPU per trial of that run, with its start-up", "ms"),
 ]
 _FAN_OUT = [
     Row("trials", "The trials of 18 models, over those of one", "times"),
@@ -239,9 +246,10 @@ PARTS = {  # The cheap ones come first.
     "start": Part(start, [EARLIER, INSPECT], _START),
     "models": Part(models, [EARLIER], [Row("ending", "18 models, last reply to exit", "s")]),
     "memory": Part(memory, [EARLIER], [replace(_MEMORY, target=Target(EARLIER, 1))]),
-    "cpu": Part(cpu, [EARLIER, TB], [replace(_CPU, target=Target(TB, 25, less=True)), *_COSTS]),
+    "cpu": Part(cpu, [EARLIER, TB], _AGAINST_TB),
     "install": Part(install, [EARLIER], [_INSTALL]),
     "latency": Part(latency, [EARLIER], _LATENCY),
+    "tb-cpu": Part(cpu, [TB], _AGAINST_TB, by_default=False),
     "tb-memory": Part(memory, [TB], [_MEMORY], by_default=False),
     "fan-out": Part(fan_out, [EARLIER], _FAN_OUT, by_default=False),
     "whole": Part(whole, [], [*_WHOLE, _CPU, *_COSTS], by_default=False),
