@@ -1,7 +1,7 @@
 """Our side of the bridge: tau2-bench is imported once, and forked for each session."""
 
 import asyncio
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from contextlib import asynccontextmanager
 from datetime import datetime
 
@@ -83,6 +83,15 @@ class Tau2Session:
 
     async def state(self) -> Json:
         return delta.apply(self._records, await order(self._connection, "state"))
+
+    async def checkpoint(self) -> Callable[[], Awaitable[bool]]:
+        await order(self._connection, "checkpoint")
+
+        async def rewind() -> bool:
+            await order(self._connection, "rewind")
+            return True
+
+        return rewind
 
     def executed(self, messages: list[Message]) -> list[ToolCall] | None:
         written = [

@@ -97,10 +97,12 @@ def snapshot(connection: Connection) -> Callable[[Connection], bool] | None:
         return not raw.execute("SELECT 1 FROM sqlite_temp_master").fetchall()
 
     def restore(_: Connection) -> bool:
+        if not is_whole():
+            return False
         with closing(_connect(":memory:")) as earlier:
             earlier.deserialize(image)
             earlier.backup(raw)
-        return is_whole()
+        return True
 
     image = raw.serialize()
     return restore if is_whole() else None

@@ -1,8 +1,8 @@
 """Private copies of a trial's backend, on which a call can be tried first.
 
 A copy is made by making the trial's calls again. So that a long trial need not do that for each
-call, its copy is kept, and used again if it has made no other calls than the trial's own. One
-that has is taken back to where it last was in step, or else made anew.
+call, its copy is kept, and taken back to where it last was in step. One that cannot go back is used
+again if it has made no other calls than the trial's own, and else made anew.
 """
 
 import asyncio
@@ -29,7 +29,10 @@ Rewind: TypeAlias = Callable[[], Awaitable[bool]]
 @runtime_checkable
 class HasCheckpoints(Protocol):
     async def checkpoint(self) -> Rewind | None:
-        """A way back to all that the session now holds. It returns False if it cannot get there."""
+        """A way back to all that the session now holds, to be taken once, before the next one.
+
+        It returns False, and changes nothing, if it cannot get there.
+        """
         ...
 
 
@@ -51,11 +54,11 @@ class Copy:
     async def catch_up(self, history: History, *, is_kept: bool) -> bool:
         """Whether it is now as a fresh backend would be after these calls."""
         news, ahead, self._ahead = history[self._followed :], self._ahead, []
+        if self._rewind and await self._rewind():
+            ahead = []
         # By their text, since 1, 1.0 and True are equal.
         if repr([call for call, _ in ahead]) != repr([call for call, _ in news[: len(ahead)]]):
-            if not (self._rewind and await self._rewind()):
-                return False
-            ahead = []
+            return False
         for number, (call, original) in enumerate(news):
             own = ahead[number][1] if number < len(ahead) else await self._call(call)
             self._renamed |= new_ids(original.text, own.text)

@@ -15,7 +15,7 @@ from tau2.agent.llm_agent import LLMAgent
 from tau2.data_model.message import ToolCall
 from tau2.data_model.tasks import Task
 
-from . import environments, evaluation, isolation, touched
+from . import checkpoints, environments, evaluation, isolation, touched
 
 _REQUESTORS = {"agent": "assistant", "user": "user"}
 _METHOD_NOT_FOUND, _INTERNAL_ERROR = -32601, -32603
@@ -48,6 +48,11 @@ class _Bridge:
         self._environment = self._for_trials.get(domain) or environments.fresh(domain, **options)
         environments.set_up(self._environment, self._task)
         self._state, self._may_have_changed = None, self._task.initial_state is not None
+
+    def checkpoint(self) -> None:
+        """`main` does the work of this and of `rewind`, before and after their answers."""
+
+    rewind = checkpoint
 
     def prompt(self) -> str:
         policy = self._environment.get_policy()
@@ -144,6 +149,11 @@ def main() -> None:
     replies = sys.stdout
     with contextlib.redirect_stdout(sys.stderr), contextlib.suppress(ConnectionError):
         for request in map(json.loads, sys.stdin):
+            tool = (request.get("params") or {}).get("name")
+            if tool == "bridge.checkpoint" and not checkpoints.go_on_in_a_fork():
+                continue  # The fork has answered it.
             if "id" in request:
                 reply = {"jsonrpc": "2.0", "id": request["id"]} | _answer(request)
                 print(json.dumps(reply), file=replies, flush=True)
+            if tool == "bridge.rewind":
+                checkpoints.rewind()
