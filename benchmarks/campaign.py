@@ -40,7 +40,7 @@ def measure(part: Part, bench: Bench, count: int) -> Json:
                 figures[contender] = part.measure(bench, contender)
             except Exception:
                 failures[contender] = traceback.format_exc()
-    rows = [summarise(row, rounds) for row in part.rows if OURS in rounds[0]]
+    rows = [summarise(row, rounds) for row in part.rows if row.figure in rounds[0].get(OURS, {})]
     return {"rows": rows, "failures": failures, "seconds": time.monotonic() - began}
 
 

@@ -10,6 +10,7 @@ from pathlib import Path
 from shutil import rmtree
 
 from contenders import clone
+from growth import DIMENSIONS, measure_growth
 from harnesses import (
     Load,
     Result,
@@ -200,6 +201,13 @@ def whole(bench: Bench, contender: str) -> Figures:
     }
 
 
+def growth(bench: Bench, contender: str) -> Figures:
+    figures = {}
+    for each in measure_growth(DIMENSIONS[:1] if bench.quick else DIMENSIONS):
+        figures |= {f"CPU {each.name}": each.cpu_ratio, f"Memory {each.name}": each.memory_ratio}
+    return figures
+
+
 @dataclass(frozen=True)
 class Part:
     measure: Callable[[Bench, str], Figures]
@@ -240,6 +248,11 @@ _WHOLE = [
     Row("wall_growth", "Wall time for 10 times the trials", "times"),
     Row("driver_growth", "The driver's peak memory for them", "times"),
 ]
+_GROWTH = [
+    Row(f"{cost} {dimension.name}", f"{cost} at 10 times the size: {dimension.name}", "times")
+    for dimension in DIMENSIONS
+    for cost in ("CPU", "Memory")
+]
 _INSTALL = Row("install", "`make run` in a fresh clone", "s", Target(EARLIER, 0.5))
 
 PARTS = {  # The cheap ones come first.
@@ -252,5 +265,6 @@ PARTS = {  # The cheap ones come first.
     "tb-cpu": Part(cpu, [TB], _AGAINST_TB, by_default=False),
     "tb-memory": Part(memory, [TB], [_MEMORY], by_default=False),
     "fan-out": Part(fan_out, [EARLIER], _FAN_OUT, by_default=False),
+    "growth": Part(growth, [], _GROWTH, by_default=False),
     "whole": Part(whole, [], [*_WHOLE, _CPU, *_COSTS], by_default=False),
 }
