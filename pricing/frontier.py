@@ -27,14 +27,12 @@ def frontier(points: Points) -> list[str]:
 
     Cheapest first. Exact ties stay on together; a point with an unknown part is left off.
     """
-    known = {n: (c, q) for n, (c, q) in points.items() if c is not None and q is not None}
-    return [
-        name
-        for name, (cost, quality) in sorted(known.items(), key=lambda item: (item[1][0], item[0]))
-        if not any(
-            c <= cost and q >= quality and (c, q) != (cost, quality) for c, q in known.values()
-        )
-    ]
+    known = [(c, -q, n) for n, (c, q) in points.items() if c is not None and q is not None]
+    kept: list[tuple[Number, Number, str]] = []
+    for point in sorted(known):  # At one cost, the best comes first.
+        if not kept or point[1] < kept[-1][1] or point[:2] == kept[-1][:2]:
+            kept.append(point)
+    return [name for _, _, name in kept]
 
 
 def contenders(models: Mapping[str, ModelMetrics]) -> list[str]:

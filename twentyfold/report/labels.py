@@ -115,16 +115,17 @@ def around(
             left = x + dx * distance - across * (0.5 - max(-0.5, min(0.5, dx * 2)))
             bottom = y + dy * distance - LINE_HEIGHT * (1 - dy) / 2
             box = (left, bottom, left + across, bottom + LINE_HEIGHT)
-            outside = across * LINE_HEIGHT - _overlap(box, frame)
-            covered = _covered(box, taken)
-            if round(outside + covered) + distance / 10 >= least:
-                continue
-            covered += sum(_covered(part, taken) for part in _along(spot, nearest(box, spot)))
-            # A label that touches another point would be read as that point's.
-            misleading = sum(math.dist(other, nearest(box, other)) < 10 for other in others)
-            cost = round(outside + covered) + 8 * misleading + distance / 10
-            if cost < least:
-                least, placed[index] = cost, box
+            spoiled = across * LINE_HEIGHT - _overlap(box, frame)
+            for part in (box, *_along(spot, nearest(box, spot))):
+                spoiled += _covered(part, taken)
+                if round(spoiled) + distance / 10 >= least:
+                    break
+            else:
+                # A label that touches another point would be read as that point's.
+                misleading = sum(math.dist(other, nearest(box, other)) < 10 for other in others)
+                cost = round(spoiled) + 8 * misleading + distance / 10
+                if cost < least:
+                    least, placed[index] = cost, box
         taken.update([placed[index], *_along(spot, nearest(placed[index], spot))])
     return [placed[index] for index in range(len(spots))]
 
