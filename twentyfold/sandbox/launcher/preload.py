@@ -12,7 +12,8 @@ def libraries() -> None:
         if "httpx" in sys.modules:  # Typesense's client is built on it.
             importlib.import_module("httpcore")
     with contextlib.suppress(Exception):
-        _fastmcp_validators()
+        if sys.modules["fastmcp"].__version__.startswith("3."):
+            _fastmcp_validators()
 
 
 def _fastmcp_validators() -> None:
