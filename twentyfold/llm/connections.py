@@ -10,13 +10,12 @@ from urllib.request import getproxies, proxy_bypass
 import httpx
 
 from twentyfold.errors import BadInput
-from twentyfold.llm.direct import IDLE_SECONDS, DirectTransport
 from twentyfold.llm.provider_errors import Unreadable
 from twentyfold.llm.settings import is_loopback
 from twentyfold.secrets import remember
 
 CONNECT_SECONDS = 10
-_ONE = httpx.Limits(max_connections=1, keepalive_expiry=IDLE_SECONDS)
+_ONE = httpx.Limits(max_connections=1, keepalive_expiry=30)
 LARGEST_REPLY_MB = 32
 # A model may think in silence for longer than a NAT remembers an idle connection.
 _PROBES = {"TCP_KEEPIDLE": 30, "TCP_KEEPALIVE": 30, "TCP_KEEPINTVL": 15, "TCP_KEEPCNT": 8}
@@ -79,9 +78,7 @@ class Connections:
                 "Give an http:// URL, or for SOCKS install httpx[socks]."
             ) from None
 
-    def _open(self) -> httpx.AsyncBaseTransport:
-        if self._proxy is None:
-            return DirectTransport(self._tls, _KEEP_ALIVE)
+    def _open(self) -> httpx.AsyncHTTPTransport:
         return httpx.AsyncHTTPTransport(
             self._tls, limits=_ONE, proxy=self._proxy, socket_options=_KEEP_ALIVE
         )

@@ -48,9 +48,7 @@ class SearchFront:
         listener = socket.create_server(("127.0.0.1", port))
         tap = Tap(self, listener.getsockname()[1], recorded)
         # Only uvicorn's protocol: its Server takes 0.2 s to start and stop, for every session.
-        config = uvicorn.Config(
-            tap, ws="none", log_config=None, access_log=False, proxy_headers=False
-        )
+        config = uvicorn.Config(tap, ws="none", log_config=None, access_log=False)
         server = await asyncio.get_running_loop().create_server(
             lambda: H11Protocol(config, ServerState(), {}), sock=listener
         )
