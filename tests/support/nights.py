@@ -19,7 +19,8 @@ from twentyfold.campaign.nightly import state
 from twentyfold.campaign.nightly.night import run_night
 from twentyfold.campaign.results.metrics import write_metrics
 from twentyfold.campaign.results.publishing.storage import dvc_repo
-from twentyfold.campaign.running.context import open_context
+from twentyfold.campaign.running.context import context_of, open_context
+from twentyfold.campaign.running.scheduling import shards
 from twentyfold.campaign.running.scheduling.worker import _run_shard
 from twentyfold.campaign.running.stages import judge, pin, summary, trials
 from twentyfold.campaign.setup.initialise import initialise
@@ -117,13 +118,14 @@ def provider():
             server.shutdown()
 
 
-def play_here(context, job):
-    """In place of `trials._with_retries`: a worker's job, on the suite that is loaded already."""
+def play_here(workers, job):
+    """In place of `run_job`: a worker's job, on the suite that is loaded already."""
+    context = context_of(str(workers._root))
     return context.wait_for(_run_shard(context.plan, job, context.journal))
 
 
 def without_workers():
-    return mock.patch.object(trials, "_with_retries", play_here)
+    return mock.patch.object(shards, "run_job", play_here)
 
 
 def run_stages(root, params=None, *, report=True):
