@@ -132,7 +132,7 @@ def _costs(small: Result, large: Result) -> Figures:
 
 def cpu(bench: Bench, contender: str) -> Figures:
     repeats, at_once = (1, 4) if contender == TB else (bench.repeats, 16)
-    return _costs(*(bench.run(contender, Load(bench.spread(n), repeats, at_once)) for n in (1, 3)))
+    return _costs(*(bench.run(contender, Load(bench.spread(n), repeats, at_once)) for n in (1, 10)))
 
 
 def memory(bench: Bench, contender: str) -> Figures:
@@ -166,13 +166,20 @@ def latency(bench: Bench, contender: str) -> Figures:
     """The model's own time is that of the same requests on as many slots, with no other cost."""
     chosen, (slots, seconds) = bench.spread(15), (4, 0.1) if bench.quick else (500, 5)
     result = bench.run(contender, Load(chosen, bench.repeats, slots, seconds))
-    stats, free_at = result.stats, [0.0] * slots
-    for task in (task for task in bench.tasks if task.id in chosen for _ in range(bench.repeats)):
-        requests = len(task.reference) + 4  # The question, its answer, the search, the goodbye.
-        free_at[free_at.index(min(free_at))] += requests * seconds
+    # Beside its calls, a trial has the question, its answer, the search and the goodbye.
+    lengths = [(len(task.reference) + 4) * seconds for task in bench.tasks if task.id in chosen]
+
+    def own_time(order: Sequence[float]) -> float:
+        free_at = [0.0] * slots
+        for length in (length for length in order for _ in range(bench.repeats)):
+            free_at[free_at.index(min(free_at))] += length
+        return max(free_at)
+
+    stats = result.stats
     return {
         "live": stats["last"] - stats["first"],
-        "own": max(free_at),
+        "own": own_time(lengths),
+        "best": (stats["last"] - stats["first"]) / own_time(sorted(lengths, reverse=True)),
         "held": stats["most_held"],
         "cpu": result.measured.cpu * 1000 / result.load.trials,
     }
@@ -236,6 +243,7 @@ _START = [
 ]
 _LATENCY = [
     Row("live", "500 live trials at 5 s a reply", "s", Target(OURS, 1.15, "own")),
+    Row("best", "The same, over the model's own time with the longest trials first", "times"),
     Row("held", "Requests held at once", "requests"),
     Row("cpu", "CPU per trial of that run, with its start-up", "ms"),
 ]
@@ -262,7 +270,6 @@ PARTS = {  # The cheap ones come first.
     "cpu": Part(cpu, [EARLIER, TB], _AGAINST_TB),
     "install": Part(install, [EARLIER], [_INSTALL]),
     "latency": Part(latency, [EARLIER], _LATENCY),
-    "tb-cpu": Part(cpu, [TB], _AGAINST_TB, by_default=False),
     "tb-memory": Part(memory, [TB], [_MEMORY], by_default=False),
     "fan-out": Part(fan_out, [EARLIER], _FAN_OUT, by_default=False),
     "growth": Part(growth, [], _GROWTH, by_default=False),
