@@ -14,13 +14,24 @@ import threading
 import uuid
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import IO, TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from twentyfold.sandbox.warm_parent import Forked
 
 _lock = threading.Lock()
 _watcher: "subprocess.Popen[bytes] | None" = None
+
+
+def keep_from_forks(pipe: IO[bytes]) -> None:
+    """Its reader learns of our death as it closes, so no fork by a user's code may hold it."""
+
+    def let_go() -> None:
+        if not pipe.closed:
+            with Path(os.devnull).open("wb") as nothing:
+                os.dup2(nothing.fileno(), pipe.fileno(), inheritable=False)
+
+    os.register_at_fork(after_in_child=let_go)
 
 
 def _tell(name: str, duty: object) -> None:
@@ -34,6 +45,8 @@ def _tell(name: str, duty: object) -> None:
                 stderr=subprocess.DEVNULL,
                 start_new_session=True,
             )
+            assert _watcher.stdin
+            keep_from_forks(_watcher.stdin)
         assert _watcher.stdin
         _watcher.stdin.write(json.dumps([name, duty]).encode() + b"\n")
         _watcher.stdin.flush()

@@ -10,6 +10,7 @@ import threading
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import aclosing, suppress
+from functools import partial
 from pathlib import Path
 from typing import Generic, Protocol, TypeAlias, TypeVar
 
@@ -144,16 +145,34 @@ def answer_jobs(handler: JobHandler[J], job_type: type[J]) -> None:
     os._exit(0)
 
 
+def _let_forks_be_terminated() -> None:
+    """With our loop's handler, a fork would outlive its SIGTERM, and pass it on to this worker.
+
+    `multiprocessing.Pool` ends its processes so. The signal waits until the handler is gone.
+    """
+    hold = partial(signal.pthread_sigmask, signal.SIG_BLOCK, [signal.SIGTERM])
+    release = partial(signal.pthread_sigmask, signal.SIG_UNBLOCK, [signal.SIGTERM])
+
+    def in_the_fork() -> None:
+        signal.set_wakeup_fd(-1)
+        signal.signal(signal.SIGTERM, signal.SIG_DFL)
+        release()
+
+    os.register_at_fork(before=hold, after_in_parent=release, after_in_child=in_the_fork)
+
+
 async def _answer_jobs(handler: JobHandler[J], job_type: type[J]) -> None:
     # A suite's code runs here, and must neither read our jobs nor print among our answers.
     requests, answers = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
+    child_processes.keep_from_forks(answers)
     loop, jobs = asyncio.get_running_loop(), asyncio.StreamReader(limit=1 << 28)
     await loop.connect_read_pipe(lambda: asyncio.StreamReaderProtocol(jobs), requests)
     serving = asyncio.current_task()
     assert serving
     loop.add_signal_handler(signal.SIGTERM, serving.cancel)
+    _let_forks_be_terminated()
     async with aclosing(handler):
         while text := await jobs.readline():
             mark = b""

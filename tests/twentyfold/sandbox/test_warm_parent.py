@@ -10,12 +10,17 @@ from tests.support.cli import processes_in, wait_until
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux forks its workers")
 
 WORKER = """
-import os, random, signal, sys
+import multiprocessing, os, random, signal, sys, time
 from pydantic import BaseModel
 from twentyfold.sandbox.pool import answer_jobs
 
 class Said(BaseModel):
     text: str = ""
+
+def sleeper():
+    process = multiprocessing.get_context("fork").Process(target=time.sleep, args=[100])
+    process.start()
+    return process
 
 class Handler:
     async def do(self, job):
@@ -29,12 +34,12 @@ if __name__ == "__main__":
     answer_jobs(Handler(), Said)
 """
 DRIVER = """
-import fcntl, os, signal, sys, time
+import fcntl, os, select, signal, sys, time
 from pathlib import Path
 import psutil
 from twentyfold.sandbox.pool import WorkerDied, WorkerPool
 from twentyfold.sandbox.warm_parent import warm_parent
-from worker import Said
+from worker import Said, sleeper
 
 def ask(text, pool=None):
     return (pool or workers).run(Said(text=text)).text
@@ -108,3 +113,37 @@ def test_without_the_warm_parent_a_worker_starts_as_a_program(tmp_path):
 def test_a_busy_worker_ends_with_a_driver_that_is_killed(tmp_path):
     kill = "f'os.kill({os.getpid()}, 9), __import__(\"time\").sleep(100)'"
     assert drive(tmp_path, f"ask({kill})", status=-9) == []
+
+
+def test_a_process_that_a_users_code_forks_can_be_terminated_and_the_worker_goes_on(tmp_path):
+    said = drive(
+        tmp_path,
+        "worker = ask('os.getpid()')",
+        "print(ask('(p := sleeper(), p.terminate(), p.join(10), p.exitcode)[-1]'))",
+        "print(ask('os.getpid()') == worker)",
+    )
+    assert said == ["-15", "True"]
+
+
+def test_its_death_is_seen_though_a_process_that_it_forked_lives_on(tmp_path):
+    said = drive(
+        tmp_path,
+        "signal.alarm(20)",
+        "try: ask('sleeper(), os._exit(7)')",
+        "except WorkerDied as death: print(death.status)",
+    )
+    assert said == ["7"]
+
+
+def test_it_ends_with_a_killed_driver_though_a_process_that_the_driver_forked_lives_on(tmp_path):
+    said = drive(
+        tmp_path,
+        "worker = psutil.Process(int(ask('os.getpid()')))",
+        "worker.suspend()",
+        "ended = os.pidfd_open(worker.pid)",
+        "if os.fork(): os.kill(os.getpid(), 9)",
+        "print(bool(select.select([ended], [], [], 10)[0]), flush=True)",
+        "os._exit(0)",
+        status=-9,
+    )
+    assert said == ["True"]
