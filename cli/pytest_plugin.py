@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import atexit
 import gc
 import sys
 from collections.abc import Sequence
@@ -43,6 +44,7 @@ class _Unrewritten:
 @cache
 def _import_the_rest() -> None:
     sys.meta_path.insert(0, _Unrewritten())
+    atexit.register(gc.freeze)  # pytest has collected by then, and Python would do it again.
     collects = gc.isenabled()
     gc.disable()  # Collections would take a third of the time, and free nothing.
     try:
