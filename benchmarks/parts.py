@@ -136,9 +136,10 @@ def cpu(bench: Bench, contender: str) -> Figures:
 
 
 def memory(bench: Bench, contender: str) -> Figures:
-    tasks = bench.spread(1)
+    """Both campaigns have the same workers, so that a worker's own memory cancels out."""
+    tasks = bench.spread(1 if contender == TB else 2)
     sizes, latency = (
-        ((1, 3), 3) if contender == TB else ((bench.repeats // 5 or 1, bench.repeats), 1)
+        ((1, 3), 3) if contender == TB else ((bench.repeats // 4 or 1, bench.repeats), 2)
     )
     small, large = (
         bench.run(contender, Load(tasks, n, n * len(tasks), latency, memory=True)) for n in sizes
